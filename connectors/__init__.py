@@ -1,0 +1,1 @@
+"""Everything that touches the outside: files, Kafka, HTTP and the command line."""

@@ -1,0 +1,1 @@
+"""The subcommands of `stream-svm`, one to a file."""

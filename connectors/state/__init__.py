@@ -1,0 +1,1 @@
+"""The state folder: checkpoints, rulings and rejected records."""

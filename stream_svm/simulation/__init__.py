@@ -1,0 +1,1 @@
+"""Feeds whose liars are known."""
