@@ -1,0 +1,25 @@
+"""What the service publishes about itself, for metrics, HTTP and the report."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from stream_svm.snapshot import Snapshot
+
+    from .formats.schema import Schema
+
+
+@dataclass(frozen=True)
+class Status:
+    """One moment of the service, safe to read from any thread. Times are Unix seconds."""
+
+    snapshot: "Snapshot"
+    schema: "Schema"
+    rejected: Mapping[str, int] = field(default_factory=dict)  # by reason, since the state began
+    lag_records: int | None = None  # Kafka only
+    source_connected: bool = True
+    heartbeat_time: float | None = None  # the loop's last turn; None when no service runs
+    last_label_time: float | None = None
+    checkpoint_time: float | None = None  # when the state on disk was last known to be current
+    checkpoint_failures: int = 0  # since this process started
