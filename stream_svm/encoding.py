@@ -1,0 +1,169 @@
+"""Dicts of features, and free text, as hashed rows."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .compiling import inner_kernel, object_kernel
+from .cpython import (
+    bool_type,
+    cell,
+    clear_error,
+    dict_next,
+    dict_type,
+    float_type,
+    float_value,
+    int_type,
+    int_value,
+    is_subtype,
+    list_item,
+    none,
+    str_type,
+    type_of,
+    utf8,
+)
+from .flatten import Fault, flatten
+from .hashing import EMPTY, add_byte, add_bytes, hash_number, index_of, put
+from .rows import MAX_FEATURES, Array, Rows
+from .text import MAX_CHARACTERS, fold, read_words
+
+NOT_PLAIN = -1  # the dict must go through `flatten` first
+NO_ROOM = -2  # the arrays must grow first
+
+
+@inner_kernel
+def _add_string(state: Any, string: int) -> tuple[Any, int]:
+    """Return the hash with a str added, and the str's size: -1 if it has no UTF-8 form."""
+    size = cell()
+    size[0] = -1
+    data = utf8(string, size)
+    if size[0] < 0:
+        clear_error()
+    return add_bytes(state, data, size[0]), size[0]
+
+
+@inner_kernel
+def _read_int(number: int) -> tuple[int, bool]:
+    overflow = cell()
+    return int_value(number, overflow), overflow[0] == 0
+
+
+@inner_kernel
+def _read_name(key: int) -> tuple[Any, bool]:
+    if type_of(key) == str_type():
+        state, size = _add_string(EMPTY, key)
+        return state, size >= 0
+    if type_of(key) == int_type():
+        number, fits = _read_int(key)
+        return hash_number(number), fits and number >= 0
+    return EMPTY, False
+
+
+@inner_kernel
+def _read_value(state: Any, value: int) -> tuple[Any, float]:
+    """Return the feature's hash and its value: NaN if the value is not plain."""
+    kind = type_of(value)
+    if kind == float_type():
+        return state, float_value(value)
+    if kind == int_type() or kind == bool_type():
+        number, fits = _read_int(value)
+        return state, float(number) if fits else math.nan
+    if kind == str_type():
+        state, size = _add_string(add_byte(state, 61), value)  # "name=value"
+        return state, min(size, 1.0) if size >= 0 else math.nan
+    if value == none():
+        return state, 0.0
+    return state, float_value(value) if is_subtype(kind, float_type()) else math.nan
+
+
+@inner_kernel
+def read_dict(address: int, indices: Array, values: Array, start: int) -> int:
+    """Write the dict's entries from `start`. Return their end, NOT_PLAIN or NO_ROOM."""
+    if type_of(address) != dict_type() and not is_subtype(type_of(address), dict_type()):
+        return NOT_PLAIN
+    position, key, value = cell(), cell(), cell()
+    end = start
+    while dict_next(address, position, key, value):
+        state, plain = _read_name(key[0])
+        state, number = _read_value(state, value[0])
+        if not plain or not math.isfinite(number) or end - start == MAX_FEATURES:
+            return NOT_PLAIN
+        if end == len(indices):
+            return NO_ROOM
+        end = put(index_of(state), number, indices, values, end)
+    return end
+
+
+@object_kernel
+def _read_records(
+    dicts: int, texts: int, first: int, seen: Array, indptr: Array, indices: Array, values: Array
+) -> tuple[int, int]:
+    """Fill the CSR arrays from row `first`. Return the row that stopped it, and why."""
+    size = cell()
+    for row in range(first, len(indptr) - 1):
+        features, text = list_item(dicts, row), list_item(texts, row)
+        end = indptr[row]
+        if features != none():
+            end = read_dict(features, indices, values, end)
+        if end < 0:
+            return row, end
+        if text != none():
+            data = utf8(text, size)
+            if end + size[0] > len(indices):
+                return row, NO_ROOM
+            end = read_words(data, size[0], seen, indices, values, end)
+        indptr[row + 1] = end
+    return len(indptr) - 1, 0
+
+
+def encode_records(
+    features: Sequence[Any], texts: Sequence[str | None] | None = None
+) -> tuple[Rows, dict[int, Fault]]:
+    """Return a row for each record, and the faults by position. A faulty record's row is empty.
+
+    >>> rows, faults = encode_records([{"brand": "acme"}, {"price": float("nan")}], ["a b", None])
+    >>> rows.indptr.tolist(), faults[1].reason
+    ([0, 4, 4], 'not_finite')
+    """
+    dicts = list(features)
+    folded: list[str | None] = [None] * len(dicts)
+    faults: dict[int, Fault] = {}
+    longest = 0
+    if texts is not None and any(texts):
+        folded = [fold(text) if text else None for text, _ in zip(texts, dicts, strict=True)]
+        longest = max(map(len, filter(None, folded)))
+    if longest > MAX_CHARACTERS:
+        fault = Fault("too_large", f"A text may have at most {MAX_CHARACTERS:,} characters.")
+        for row in (i for i, text in enumerate(folded) if len(text or "") > MAX_CHARACTERS):
+            faults[row], dicts[row], folded[row] = fault, None, None
+    seen = np.zeros(2 << min(longest, MAX_CHARACTERS).bit_length(), np.int32)
+    return _encode(dicts, folded, seen, faults), faults
+
+
+def _encode(
+    dicts: list[Any], texts: list[str | None], seen: Array, faults: dict[int, Fault]
+) -> Rows:
+    indptr = np.zeros(len(dicts) + 1, np.int64)
+    indices, values = np.empty(128 * len(indptr), np.int32), np.empty(128 * len(indptr), np.float32)
+    row = 0
+    while row < len(dicts):
+        row, problem = _read_records(id(dicts), id(texts), row, seen, indptr, indices, values)
+        if problem == NO_ROOM:
+            indices, values = np.tile(indices, 2), np.tile(values, 2)
+        elif problem == NOT_PLAIN:
+            try:
+                dicts[row] = flatten(dicts[row])
+            except Fault as fault:
+                faults[row], dicts[row], texts[row] = fault, None, None
+    return Rows(indptr, indices[: indptr[-1]], values[: indptr[-1]])
+
+
+def feature_indices(names: Sequence[object]) -> Array:
+    """Return the hashed index of each numeric feature."""
+    return encode_records([{name: 1.0} for name in names])[0].indices
+
+
+def feature_index(name: object) -> int:
+    return int(feature_indices([name])[0])

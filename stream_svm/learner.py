@@ -1,0 +1,248 @@
+"""The driver: labels in, online steps and reviews at the right moments, snapshots out."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from itertools import compress
+from math import isnan
+from typing import Any, Self
+
+import numpy as np
+
+from .encoding import NO_ROOM, NOT_PLAIN, encode_records
+from .evidence import EXHIBIT, Evidence
+from .flatten import flatten
+from .labels import Labels, teacher_id
+from .online import LEARNED, REVIEW_DUE, learn_dict, learn_rows
+from .predict import Model, log_odds_of_dict
+from .review import Review, distrusted_share, review, schedule
+from .roster import Roster, tracked
+from .rows import ITEMS_END, WORDS_END, Array, Rows
+from .scaling import BIAS_VALUE
+from .settings import Settings
+from .snapshot import Snapshot, teacher_table
+from .state import BANNED, BIAS, COUNTED_BY, TRUSTED, UNRULED, State
+from .trust import chain
+
+FORMAT = 1
+_RULINGS = {None: UNRULED, "banned": BANNED, "trusted": TRUSTED}
+_HISTORY = 256
+
+
+class Learner:
+    """Learns from hashed rows. Not thread-safe: other threads read `snapshot()`.
+
+    The model depends only on the settings and on the order of labels, rulings and calls of
+    `resolve`. `clock` only times the reviews.
+    """
+
+    def __init__(self, settings: Settings, clock: Callable[[], float] = float) -> None:
+        self.settings, self._clock = settings, clock
+        self._state = state = State()
+        self._roster = Roster(state, [])
+        self._evidence = Evidence(state, [], np.zeros(0, EXHIBIT))
+        self._history: list[Review] = []
+        self._reviews = self._unconverged = 0
+        self._scratch = np.empty(4096, np.int32), np.empty(4096, np.float32)
+        head = state.head
+        for name in "features", "class_weight", "unit", "age", "slope", "likelihood":
+            head[name] = 1
+        head["newcomer"] = chain.PRESUMPTION
+        state.features["scale"][BIAS] = BIAS_VALUE
+        schedule(state, settings)
+
+    @property
+    def labels(self) -> int:
+        return int(self._state.head["labels"])
+
+    @property
+    def unreviewed(self) -> int:
+        return self.labels - int(self._state.head["reviewed_at"])
+
+    @property
+    def model(self) -> Model:
+        """The live model, valid until the next label."""
+        return Model(self._state.heads, self._state.slot_of, self._state.features)
+
+    def learn_dict(self, x: Any, c: int, teacher: Any) -> None:
+        """Learn one label of class `c`, 0 or 1. On ValueError nothing has changed."""
+        s, numbers = self._state, self._roster.numbers
+        if type(teacher) is not str or teacher not in numbers:
+            teacher = teacher_id(teacher)
+        t = numbers.get(teacher, len(numbers))
+        outcome = learn_dict(
+            id(x), c, t,
+            s.heads, s.slot_of, s.features, s.teachers, s.accounts, s.rows, s.slots, s.values,
+        )  # fmt: skip
+        if outcome == NOT_PLAIN:
+            return self.learn_dict(flatten(x), c, teacher)
+        if outcome == NO_ROOM:
+            self._make_room(len(x), t)
+            return self.learn_dict(x, c, teacher)
+        numbers[teacher] = t
+        if outcome == REVIEW_DUE:
+            self._review(thorough=False)
+
+    def log_odds(self, x: Any) -> float:
+        s, (indices, values) = self._state, self._scratch
+        found: float = log_odds_of_dict(id(x), s.heads, s.slot_of, s.features, indices, values)
+        if isnan(found):
+            return float(self.model.log_odds(encode_records([flatten(x)])[0])[0])
+        return found
+
+    def learn(self, labels: Labels) -> None:
+        """Learn a batch, exactly as if its labels had come one by one."""
+        rows, s = _with_items(labels), self._state
+        c = np.ascontiguousarray(labels.y, bool)
+        if not rows.count == len(c) == len(labels.teachers):
+            raise ValueError("A batch needs one label and one teacher for each row.")
+        notes = None if labels.notes is None else self._evidence.pack(labels.notes)
+        done = 0
+        while done < len(c):
+            # A review may renumber the teachers, so enrol only those who come before it.
+            stop = min(len(c), done + max(1, s.head["review_at"] - s.head["labels"]))
+            teacher = self._roster.enrol(labels.teachers[done:stop])
+            part = rows._replace(indptr=rows.indptr[done : stop + 1])
+            learned, outcome = self._learn_part(part, c[done:stop], teacher)
+            if notes is not None:
+                self._evidence.attach(notes[done : done + learned])
+            done += learned
+            if outcome == REVIEW_DUE:
+                self._roster.withdraw()
+                self._review(thorough=False)
+
+    def _learn_part(self, rows: Rows, c: Array, teacher: Array) -> tuple[int, int]:
+        s, row = self._state, 0
+        while True:
+            row, outcome = learn_rows(
+                row, *rows, c, teacher,
+                s.heads, s.slot_of, s.features, s.teachers, s.accounts, s.rows, s.slots, s.values,
+            )  # fmt: skip
+            if outcome in (LEARNED, REVIEW_DUE):
+                return row, outcome
+            self._make_room(rows.indptr[row + 1] - rows.indptr[row], teacher[row])
+
+    def _make_room(self, width: int, teacher: int) -> None:
+        more = teacher + 1 - self._state.head["teachers"]
+        self._state.reserve(rows=1, entries=width + 1, features=width, teachers=more)
+
+    def resolve(self) -> None:
+        """Review the teachers and re-solve now."""
+        self._review(thorough=True)
+
+    def _review(self, *, thorough: bool) -> None:
+        if not self._state.head["rows"]:
+            return
+        began = self._clock()
+        outcome = review(self._state, self._evidence, self.settings, thorough=thorough)
+        renumbered = self._roster.forget(self.settings.max_teachers)
+        if renumbered is not None:
+            self._evidence.renumber(renumbered)
+        self._reviews += 1
+        self._unconverged += not outcome.converged
+        self._history = [*self._history, outcome._replace(seconds=self._clock() - began)][
+            -_HISTORY:
+        ]
+
+    @property
+    def rulings(self) -> dict[str, str]:
+        codes = self._state.used("teachers")["ruling"]
+        names = {code: name for name, code in _RULINGS.items() if name}
+        ruled = compress(self._roster.numbers, codes.tolist())
+        return dict(zip(ruled, (names[code] for code in codes[codes != UNRULED]), strict=True))
+
+    def rule(self, rulings: Mapping[str, str | None]) -> None:
+        """Make teachers "banned" or "trusted", or with None release them; then re-solve."""
+        standing, state = self.rulings, self._state
+        codes = {name: _RULINGS[new] for name, new in rulings.items() if standing.get(name) != new}
+        if not codes:
+            return
+        numbers = self._roster.enrol(list(codes))
+        state.reserve(teachers=len(codes))
+        state.head["teachers"] = len(self._roster.numbers)
+        state.teachers["ruling"][numbers] = list(codes.values())
+        rows = state.used("rows")
+        theirs = np.isin(rows["teacher"], numbers)
+        rows["trust"][theirs] = state.teachers["ruling"][rows["teacher"][theirs]] != BANNED
+        rows["trust"][: state.head["truth_since"]] = 0
+        self._review(thorough=True)
+
+    def reconfigure(self, settings: Settings) -> None:
+        """Adopt other settings, and re-solve under them."""
+        if settings.seed != self.settings.seed:
+            raise ValueError(f"seed cannot change from {self.settings.seed} once learning began.")
+        if settings != self.settings:
+            self.settings = settings
+            schedule(self._state, settings)
+            self._review(thorough=True)
+
+    def snapshot(self) -> Snapshot:
+        state = self._state
+        shown = tracked(state.used("teachers"), self.settings.max_teachers)
+        features = state.used("features").view(np.uint8).copy().view(state.features.dtype)
+        return Snapshot(
+            settings=self.settings,
+            labels=self.labels,
+            window_labels=int(state.head["rows"]),
+            model=Model(state.heads.copy(), state.slot_of, features),
+            ids=list(compress(self._roster.numbers, shown.tolist())),
+            table=teacher_table(state).compress(shown),
+            can_judge=bool(state.head["can_judge"]),
+            distrusted_share=distrusted_share(state),
+            reviews=self._reviews,
+            unconverged=self._unconverged,
+            history=self._history,
+            exhibits=self._evidence.current(),
+            origins=list(self._evidence.origins),
+        )
+
+    def to_arrays(self) -> dict[str, Array]:
+        """Return the whole state. The arrays are views: store them before learning more."""
+        settings = asdict(self.settings)
+        if isinstance(weights := self.settings.class_weight, Mapping):
+            settings["class_weight"] = [[int(c), weight] for c, weight in weights.items()]
+        about = {
+            "format": FORMAT,
+            "settings": settings,
+            "ids": list(self._roster.numbers),
+            "origins": list(self._evidence.origins),
+            "history": self._history,
+            "reviews": [self._reviews, self._unconverged],
+        }
+        text = json.dumps(about, default=lambda number: number.item()).encode()
+        arrays = {name: self._state.used(name) for name in COUNTED_BY}
+        rest = {"heads": self._state.heads, "exhibits": self._evidence.kept}
+        return {"learner": np.frombuffer(text, np.uint8), **arrays, **rest}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array], clock: Callable[[], float] = float) -> Self:
+        if "learner" not in arrays:
+            raise ValueError("This archive holds no stream-svm model.")
+        about = json.loads(arrays["learner"].tobytes())
+        if about["format"] != FORMAT:
+            raise ValueError(
+                f"The model is in format {about['format']}, and this version reads {FORMAT}. "
+                "Upgrade stream-svm."
+            )
+        if isinstance(weights := about["settings"]["class_weight"], list):
+            about["settings"]["class_weight"] = dict(weights)
+        learner = cls(Settings(**about["settings"]), clock)
+        state = learner._state
+        state.restore(arrays)
+        learner._roster = Roster(state, about["ids"])
+        learner._evidence = Evidence(state, about["origins"], arrays["exhibits"].copy())
+        learner._history = [Review(*entry) for entry in about["history"]]
+        learner._reviews, learner._unconverged = about["reviews"]
+        return learner
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Learner.from_arrays, (self.to_arrays(),)
+
+
+def _with_items(labels: Labels) -> Rows:
+    """Add each item's id to its row, as a feature that only the judges see."""
+    if labels.items is None:
+        return labels.rows
+    items, _ = encode_records([{"item": item} for item in labels.items])
+    indices = WORDS_END + items.indices % (ITEMS_END - WORDS_END)
+    return labels.rows.beside(items._replace(indices=indices))

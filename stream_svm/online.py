@@ -1,0 +1,217 @@
+"""The online step: what happens to each label as it arrives.
+
+Pegasos, seen in the dual, adds C·y·x to w whenever the margin is below 1. This takes that step,
+cut to what is needed and to what the teacher is allowed:
+
+    a = clip((1 − y w·x) / (C ‖x‖²), 0, min(u, budget left))
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .budget import add_mass, add_weight, budget_of, mass_of
+from .compiling import inner_kernel, kernel, object_kernel
+from .encoding import NO_ROOM, read_dict
+from .lanes import LANES, load, store
+from .predict import scaled_value, served_weight
+from .rows import NAMED, WORDS_END, Array
+from .scaling import clipping
+from .sparse import entries
+from .state import BANNED, BIAS
+from .trust.chain import NAMING, WEIGHING, observe, trust_in
+from .trust.judges import bin_of
+
+LEARNED, REVIEW_DUE = range(2)
+_SURGE = 20  # mistakes beyond the usual that bring a review forward
+
+
+@object_kernel
+def learn_dict(
+    address: int,
+    c: int,
+    t: int,
+    heads: Array,
+    slot_of: Array,
+    features: Array,
+    teachers: Array,
+    accounts: Array,
+    rows: Array,
+    slots: Array,
+    values: Array,
+) -> Any:
+    """Learn one dict. Return LEARNED or REVIEW_DUE; or NOT_PLAIN or NO_ROOM, changing nothing."""
+    stop = read_dict(address, slots, values, heads[0]["entries"])
+    if stop < 0:
+        return stop
+    return _learn(stop, c, t, heads[0], slot_of, features, teachers, accounts, rows, slots, values)
+
+
+@kernel
+def learn_rows(
+    first: int,
+    indptr: Array,
+    indices: Array,
+    given: Array,
+    c: Array,
+    teacher: Array,
+    heads: Array,
+    slot_of: Array,
+    features: Array,
+    teachers: Array,
+    accounts: Array,
+    rows: Array,
+    slots: Array,
+    values: Array,
+) -> tuple[int, int]:
+    """Learn rows from `first` until a review is due or room runs out. Return the next, and why."""
+    head = heads[0]
+    for i in range(first, len(c)):
+        stop = np.uint64(head["entries"])
+        if head["entries"] + indptr[i + 1] - indptr[i] > len(slots):
+            return i, NO_ROOM
+        for k in entries(indptr[i], indptr[i + 1]):
+            slots[stop], values[stop] = indices[k], given[k]
+            stop += np.uint64(1)
+        state = slot_of, features, teachers, accounts, rows, slots, values
+        outcome = _learn(np.int64(stop), np.int64(c[i]), teacher[i], head, *state)
+        if outcome != LEARNED:
+            return i + (outcome == REVIEW_DUE), outcome
+    return len(c), LEARNED
+
+
+@kernel
+def _learn(
+    stop: int,
+    c: int,
+    t: int,
+    head: Any,
+    slot_of: Array,
+    features: Array,
+    teachers: Array,
+    accounts: Array,
+    rows: Array,
+    slots: Array,
+    values: Array,
+) -> int:
+    """Learn the hashed row that lies just past the window's end, changing all of the state."""
+    start = head["entries"]
+    if stop == len(slots) or head["features"] + stop - start > len(features):
+        return NO_ROOM
+    if head["rows"] == len(rows) or t >= len(teachers):
+        return NO_ROOM
+    stop = _place(head, slot_of, features, slots, values, start, stop)
+    teacher, row = _greet(head, teachers, t), rows[head["rows"]]
+    raw, served, judged, square = _scores(
+        head, features, slots, values, start, stop, teacher["fold"]
+    )
+    clip, y = clipping(square), 2 * c - 1
+
+    row["stop"], row["teacher"], row["c"], row["score"] = stop, t, c, clip * served
+    row["bin"] = bin_of(clip * judged, head["bin_scale"], head["bin_offset"])
+    observe(teacher, head["likelihood"][c, row["bin"]])
+    row["trust"] = trust_in(teacher, load(teacher["beliefs"][WEIGHING]))
+    earned = row["trust"] if head["quarantine"] else 1.0 * (teacher["ruling"] != BANNED)
+    row["u"] = earned * head["class_weight"][c]
+    needed = (1 - y * clip * raw) / (head["C"] * clip * clip * square)
+    row["a"] = _charge(head, accounts[t], c, row["u"], needed)
+    if row["a"] > 0:
+        _step(features, slots, values, start, stop, head["C"] * row["a"] * y * clip, head["age"])
+
+    head["entries"] = stop
+    return _count(head, (served > 0) != (c == 1))
+
+
+@inner_kernel
+def _place(
+    head: Any, slot_of: Array, features: Array, slots: Array, values: Array, start: int, stop: int
+) -> int:
+    """Turn hashed indices into slots, merge collisions and add the bias. Return the new stop."""
+    end = start
+    for k in entries(start, stop):
+        index, value = np.uint32(slots[k]), values[k]
+        if slot_of[index] == 0:
+            slot_of[index] = head["features"]
+            head["features"] += 1
+            new = features[slot_of[index]]
+            new["index"], new["entry"] = index, -1
+            size = max(1.0, abs(value)) if index < NAMED else 1.0
+            new["scale"] = head["unit"] / size if index < WORDS_END else 0.0
+        slot = np.uint32(slot_of[index])
+        entry = features[slot]["entry"]
+        if start <= entry < end and slots[entry] == slot:
+            values[entry] = max(-3e38, min(3e38, np.float64(values[entry]) + value))
+        else:
+            slots[np.uint64(end)], values[np.uint64(end)] = slot, value
+            features[slot]["entry"] = end
+            end += 1
+    slots[end], values[end] = BIAS, 1
+    return end + 1
+
+
+@inner_kernel
+def _greet(head: Any, teachers: Array, t: int) -> Any:
+    teacher = teachers[t]
+    if teacher["labels"] == 0:
+        for which in (WEIGHING, NAMING):
+            store(teacher["beliefs"][which], load(head["newcomer"][which]))
+            store(teacher["origin"][which], load(head["newcomer"][which]))
+        teacher["fold"] = t % LANES
+    teacher["labels"] += 1
+    teacher["last_seen"] = head["labels"] + 1
+    head["teachers"] = max(head["teachers"], t + 1)
+    return teacher
+
+
+@inner_kernel
+def _scores(
+    head: Any, features: Array, slots: Array, values: Array, start: int, stop: int, fold: int
+) -> tuple[float, float, float, float]:
+    """Return w·x, the served score, the score of the teacher's judge, and ‖x‖²."""
+    raw = served = judged = square = 0.0
+    per_age = 1 / head["age"]
+    for k in entries(start, stop):
+        feature = features[np.uint32(slots[k])]
+        x = scaled_value(feature, values[k])
+        raw += x * feature["w"]
+        served += x * served_weight(feature, per_age)
+        judged += (np.float64(values[k]) - feature["centre"]) * feature["judges"][np.uint16(fold)]
+        square += x * x
+    return raw, served, judged, square
+
+
+@inner_kernel
+def _charge(head: Any, account: Any, c: int, u: float, needed: float) -> Any:
+    """Enter a label in the accounts, and return as much of the needed step as it may take."""
+    everyone = head["everyone"]
+    add_weight(account, c, u)
+    add_weight(everyone, c, u)
+    left = budget_of(account, everyone, head["epsilon"]) - mass_of(account)
+    a = max(0.0, min(needed, u, left))
+    add_mass(account, c, a)
+    add_mass(everyone, c, a)
+    return a
+
+
+@inner_kernel
+def _step(
+    features: Array, slots: Array, values: Array, start: int, stop: int, times: float, age: float
+) -> None:
+    for k in entries(start, stop):
+        feature = features[np.uint32(slots[k])]
+        step = times * scaled_value(feature, values[k])
+        feature["w"] += step
+        feature["lag"] += age * step
+
+
+@inner_kernel
+def _count(head: Any, mistaken: bool) -> int:
+    """Count the label, and say whether a review is due: on schedule, or after a surge."""
+    head["labels"] += 1
+    head["rows"] += 1
+    head["age"] += 1
+    head["surge"] = max(0.0, head["surge"] + mistaken - head["usual_error"] - 0.08)
+    if head["surge"] > _SURGE:
+        head["review_at"] = min(head["review_at"], head["hasten_to"])
+    due = head["labels"] >= head["review_at"] or head["entries"] > head["most_entries"]
+    return REVIEW_DUE if due else LEARNED

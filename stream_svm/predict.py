@@ -1,0 +1,128 @@
+"""Scores and probabilities from the served weights.
+
+A single dual step is noisy, so the served weights are the average of all the iterates since the
+last solve, in which that solve's answer counts many times over.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .compiling import inner_kernel, kernel, object_kernel
+from .encoding import feature_indices, read_dict
+from .rows import Array, Rows
+from .sparse import entries
+from .state import BIAS
+
+
+@inner_kernel
+def served_weight(feature: Any, per_age: float) -> Any:
+    return feature["w"] - feature["lag"] * per_age
+
+
+@inner_kernel
+def scaled_value(feature: Any, value: float) -> Any:
+    return (np.float64(value) - feature["centre"]) * feature["scale"]
+
+
+@inner_kernel
+def _log_odds(
+    head: Any, slot_of: Array, features: Array, indices: Array, values: Array, start: int, stop: int
+) -> Any:
+    per_age = 1 / head["age"]
+    score = features[BIAS]["scale"] * served_weight(features[BIAS], per_age)
+    for k in entries(start, stop):
+        slot = np.uint32(slot_of[np.uint32(indices[k])])
+        if 0 < slot < len(features):  # a snapshot shares `slot_of`, which may have grown since
+            score += scaled_value(features[slot], values[k]) * served_weight(
+                features[slot], per_age
+            )
+    return head["slope"] * score + head["offset"]
+
+
+@object_kernel
+def log_odds_of_dict(
+    address: int, heads: Array, slot_of: Array, features: Array, indices: Array, values: Array
+) -> Any:
+    """Return a dict's log-odds, or NaN if it is not plain or outgrows `indices` and `values`."""
+    stop = read_dict(address, indices, values, 0)
+    return _log_odds(heads[0], slot_of, features, indices, values, 0, stop) if stop >= 0 else np.nan
+
+
+@kernel
+def _fill_log_odds(
+    heads: Array,
+    slot_of: Array,
+    features: Array,
+    indptr: Array,
+    indices: Array,
+    values: Array,
+    out: Array,
+) -> None:
+    for i in range(len(out)):
+        out[i] = _log_odds(heads[0], slot_of, features, indices, values, indptr[i], indptr[i + 1])
+
+
+class Model(NamedTuple):
+    """The linear model, as the arrays of `state` that it needs."""
+
+    heads: Array
+    slot_of: Array
+    features: Array
+
+    def log_odds(self, rows: Rows) -> Array:
+        out = np.empty(rows.count)
+        _fill_log_odds(*self, *rows, out)
+        return out
+
+    def probabilities(self, rows: Rows) -> Array:
+        return sigmoid(self.log_odds(rows))
+
+    def raw_weights(self, names: Sequence[str]) -> Array:
+        """Return each numeric feature's log-odds per raw unit."""
+        slots = self._slots(names)
+        return np.where(slots == BIAS, 0, self._pulls()[slots] * self.features["scale"][slots])
+
+    def intercept(self, names: Sequence[str]) -> float:
+        """Return the log-odds when the named features are present and zero."""
+        at_centres = self._pulls()[BIAS] * self.features["scale"][BIAS] + self.heads["offset"][0]
+        centres = self.features["centre"][self._slots(names)]
+        return float(at_centres - self.raw_weights(names) @ centres)
+
+    def share_of(self, names: Sequence[str]) -> float:
+        """Return the part of the model's squared weight that lies on the named features."""
+        squares = self._pulls() ** 2
+        squares[BIAS] = 0
+        whole = squares.sum()
+        return float(squares[np.unique(self._slots(names))].sum() / whole) if whole else 1.0
+
+    def _slots(self, names: Sequence[str]) -> Array:
+        slots = self.slot_of[feature_indices(names)]
+        return np.where(slots < len(self.features), slots, BIAS)
+
+    def _pulls(self) -> Array:
+        head = self.heads[0]
+        pulls: Array = head["slope"] * (self.features["w"] - self.features["lag"] / head["age"])
+        return pulls
+
+
+def sigmoid(log_odds: Array) -> Array:
+    probabilities: Array = 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
+    return probabilities
+
+
+def fit_slope(margins: Array, weights: Array) -> float:
+    """Return the slope that turns scores into log-odds, from margins that were taken on arrival.
+
+    This is Platt's scaling without its offset, which would move the SVM's own boundary. Two
+    made-up labels, one right and one wrong, keep the slope finite and positive.
+    """
+    margins = np.append(np.clip(margins, -4, 4), [1, -1])
+    weights = np.append(weights, [2, 0.5])
+    slope = 0.5
+    for _ in range(8):  # Newton's method, which from below does not overshoot here
+        wrong = sigmoid(-slope * margins)
+        curvature = np.sum(weights * wrong * (1 - wrong) * margins**2)
+        slope = float(np.clip(slope + np.sum(weights * wrong * margins) / curvature, 0.05, 30))
+    return slope

@@ -1,0 +1,167 @@
+"""The periodic review: slide the window, judge the teachers, and re-solve the dual."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from . import scaling
+from .budget import ACCOUNT, tally
+from .dual import Problem, Result, solve
+from .evidence import Evidence
+from .predict import fit_slope
+from .rows import WORDS_END, Array, Rows
+from .settings import Settings
+from .sparse import add_rows
+from .state import BANNED, UNRULED, State
+from .trust import chain
+from .trust.hearing import Hearing, Verdict
+
+_RECENT = 4000  # labels that calibrate probabilities and describe the model's health
+ITEM_VALUE = 1.0
+PASSES = 8
+TOL = 0.02
+AGE = 0.25
+
+
+class Review(NamedTuple):
+    """How things stood after one review."""
+
+    labels: int
+    error: float  # the share of recent trusted labels that were mispredicted on arrival
+    judge_accuracy: float
+    distrusted_share: float
+    suspects: int
+    gap: float
+    converged: bool
+    seconds: float = 0.0
+
+
+def review(state: State, evidence: Evidence, settings: Settings, *, thorough: bool) -> Review:
+    """Review a window that is not empty. A thorough review solves to a tighter gap."""
+    seed = (settings.seed * 1_000_003 + int(state.head["labels"])) % 2**62
+    _slide(state, evidence, settings)
+    scaling.refit_scales(state)
+    X, squares = scaling.scaled_window(state)
+    verdict = _judge(state, X, seed)
+    if verdict.truth_changed and settings.quarantine:
+        state.features["anchor"] = 0
+    correction = _weigh_rows(state, settings, verdict)
+    result = _solve(state, X, squares, settings, seed, thorough)
+    _calibrate(state, correction)
+    schedule(state, settings)
+    rows, teachers = _recent(state), state.used("teachers")
+    return Review(
+        labels=int(state.head["labels"]),
+        error=float(np.average((rows["score"] > 0) != rows["c"], weights=rows["trust"] + 1e-9)),
+        judge_accuracy=verdict.calibration.accuracy,
+        distrusted_share=distrusted_share(state),
+        suspects=int(np.sum(teachers["named"] & (teachers["ruling"] == UNRULED))),
+        gap=result.gap,
+        converged=result.converged,
+    )
+
+
+def schedule(state: State, settings: Settings) -> None:
+    """Set the next review: soon while the window is young, and rarely once it is full."""
+    head = state.head
+    head["C"], head["epsilon"] = settings.C, settings.epsilon
+    head["quarantine"] = settings.quarantine
+    current = head["rows"] - head["truth_since"]
+    interval = min(settings.review_interval, settings.resolve_every or max(4, current // 3))
+    head["review_at"] = head["labels"] + interval
+    head["hasten_to"] = head["labels"] + max(50, current // 20)
+    head["most_entries"] = 1.5 * _most_entries(settings)
+    head["reviewed_at"], head["surge"] = head["labels"], 0
+    rows = state.used("rows")[head["truth_since"] :][current // 4 :]
+    head["usual_error"] = np.mean((rows["score"] > 0) != rows["c"]) if len(rows) else 1
+
+
+def distrusted_share(state: State) -> float:
+    rows = _recent(state)
+    return float(np.mean(rows["trust"] < 0.5)) if len(rows) else 0.0
+
+
+def _recent(state: State) -> Array:
+    rows = state.used("rows")[state.head["truth_since"] :]
+    return rows[len(rows) // 3 :][-_RECENT:]
+
+
+def _most_entries(settings: Settings) -> int:
+    """Bound the window's memory when rows are very wide, within what an int32 can index."""
+    return min(max(500 * settings.window, 50_000_000), 1_000_000_000)
+
+
+def _slide(state: State, evidence: Evidence, settings: Settings) -> None:
+    """Fold the rows that no longer fit into the anchor."""
+    head, rows, teachers = state.head, state.used("rows"), state.used("teachers")
+    too_wide = np.searchsorted(rows["stop"], head["entries"] - _most_entries(settings), "right")
+    count = max(len(rows) - settings.window, int(too_wide))
+    if count <= 0:
+        return
+    leaving, features = rows[:count], state.used("features")
+    # The anchor cannot be unlearned, so it takes nothing from those caught since the last review.
+    trust = np.empty(len(teachers))
+    chain.fill_trust(teachers, trust)
+    kept = trust > 0 if settings.quarantine else teachers["ruling"] != BANNED
+    steps = head["C"] * leaving["a"] * (2 * leaving["c"] - 1) * kept[leaving["teacher"]]
+    anchor = features["anchor"].astype(np.float64)
+    add_rows(*scaling.scaled_window(state, count)[0], steps, anchor)
+    features["anchor"] = anchor * settings.memory_after(count)
+    evidence.keep_before(count)
+    chain.retire(leaving[head["truth_since"] :], head["likelihood"], teachers)
+    state.drop_rows(count)
+
+
+def _judge(state: State, X: Rows, seed: int) -> Verdict:
+    scaling.show_items(state, X, ITEM_VALUE)
+    verdict = Hearing(state, X, seed).hold()
+    scaling.show_items(state, X, 0)
+    features = state.used("features")
+    scale = np.where(features["index"] >= WORDS_END, np.float32(ITEM_VALUE), features["scale"])
+    features["judges"] = verdict.judges * scale[:, None]
+    return verdict
+
+
+def _weigh_rows(state: State, settings: Settings, verdict: Verdict) -> float:
+    """Set each row's u. Return the log-odds that undo a class weight nobody asked for."""
+    rows = state.used("rows")
+    allowed = state.teachers["ruling"][rows["teacher"]] != BANNED
+    earned = rows["trust"].astype(np.float64) if settings.quarantine else allowed * 1.0
+    counts = np.bincount(rows["c"], earned, 2) + 1
+    wanted, weights = settings.class_weight, np.ones(2)
+    if isinstance(wanted, Mapping):
+        weights = np.array([wanted.get(0, wanted.get(-1, 1)), wanted.get(1, 1)], np.float64)
+    elif wanted == "balanced":
+        weights = counts.sum() / counts / 2
+    elif wanted == "auto" and verdict.calibration.minority_recall < 0.25:
+        # The hinge loss would give up on the minority, and leave nothing to rank by.
+        weights = counts.min() / counts
+    state.head["class_weight"] = weights
+    rows["u"] = earned * weights[rows["c"]]
+    return float(np.log(weights[0] / weights[1])) if wanted == "auto" else 0.0
+
+
+def _solve(
+    state: State, X: Rows, squares: Array, settings: Settings, seed: int, thorough: bool
+) -> Result:
+    rows, features, head = state.used("rows"), state.used("features"), state.head
+    teacher, c, u = rows["teacher"].copy(), rows["c"].astype(np.int8), rows["u"].copy()
+    anchor = features["anchor"].astype(np.float64)
+    problem = Problem(X, squares, 2 * c - 1, c, teacher, u, anchor, settings.C, settings.epsilon)
+    tol, passes = (1e-3, 100) if thorough else (TOL, PASSES)
+    result = solve(problem, rows["a"], tol=tol, max_visits=passes * max(X.count, 5000), seed=seed)
+    rows["a"], features["w"], features["lag"] = result.a, result.w, 0
+    head["age"] = 1 + AGE * min(X.count - head["truth_since"], settings.review_interval)
+    accounts = np.zeros(head["teachers"] + 1, ACCOUNT)
+    tally(teacher, c, u, result.a, accounts)
+    state.used("accounts").view(np.uint8)[:] = accounts[:-1].view(np.uint8)
+    head["everyone"] = accounts[-1]
+    return result
+
+
+def _calibrate(state: State, correction: float) -> None:
+    rows = _recent(state)
+    weights = rows["u"] / max(rows["u"].mean(), 1e-9)
+    state.head["slope"] = fit_slope(rows["score"] * (2.0 * rows["c"] - 1), weights)
+    state.head["offset"] = correction

@@ -1,0 +1,125 @@
+"""Scales that make raw columns comparable, and leave alone features that already are.
+
+Standardising everything would spoil tf-idf and word counts, whose rare features are rare for a
+reason. So only columns that most rows have are standardised, and others are only kept from
+being large.
+"""
+
+import numpy as np
+
+from .compiling import inner_kernel, kernel
+from .rows import NAMED, WORDS_END, Array, Rows
+from .sparse import entries
+from .state import BIAS, State
+
+BIAS_VALUE = 0.5
+MOST_NORM = 3.0  # times the median: a huge row has no more pull than this
+_SAMPLE_ENTRIES = 150_000
+_SMALLEST = 1e-30
+
+
+def refit_scales(state: State) -> None:
+    """Set every feature's scale and centre from a sample of the window's trusted rows."""
+    features, sample = state.used("features"), _sample(state)
+    index = features["index"]
+    scale, centre = features["scale"] / state.head["unit"], features["centre"].copy()
+    named = (index[sample.indices] < NAMED) & (sample.indices != BIAS)
+    slots, values = sample.indices[named], sample.values[named].astype(np.float64)
+    row = np.repeat(np.arange(sample.count), np.diff(sample.indptr))
+    counts = np.bincount(slots, minlength=len(features))
+    seen = np.flatnonzero(counts)
+    scale[seen], centre[seen] = 1, 0
+    if not _is_unit_length(np.bincount(row[named], values**2, sample.count)):
+        size = np.exp(np.bincount(slots, np.log(np.abs(values)))[seen] / counts[seen])
+        scale[seen] = 1 / np.maximum(size, np.where(counts[seen] > sample.count / 5, _SMALLEST, 1))
+        common = np.flatnonzero(counts >= max(sample.count / 2, 4))
+        _standardise(
+            common, _columns(common, row[named], slots, values, sample.count), scale, centre
+        )
+    scale[BIAS] = 0
+    scaled = (sample.values - centre[sample.indices]) * scale[sample.indices].astype(np.float64)
+    squares = np.bincount(row, scaled**2)
+    unit = 1 / np.sqrt(np.median(squares[squares > 0])) if squares.any() else 1.0
+    state.head["unit"] = unit = float(np.clip(unit, 1e-4, 1e4))
+    features["scale"], features["centre"] = scale * unit, centre
+    features["scale"][BIAS] = BIAS_VALUE
+
+
+def _sample(state: State) -> Rows:
+    window, trust = state.window(), state.used("rows")["trust"]
+    candidates = np.flatnonzero(trust >= trust.max() / 2)
+    count = int(np.clip(_SAMPLE_ENTRIES * window.count // len(window.indices), 200, 3000))
+    if len(candidates) > count:  # golden-ratio steps, since a fixed stride can match a pattern
+        steps = np.sort(np.arange(count) * 0.6180339887 % 1)
+        candidates = candidates[(steps * len(candidates)).astype(np.intp)]
+    return window.take(candidates)
+
+
+def _is_unit_length(squares: Array) -> bool:
+    return bool(np.mean(np.abs(squares - 1) < 0.01) > 0.5)
+
+
+def _columns(chosen: Array, row: Array, slots: Array, values: Array, count: int) -> Array:
+    """Return the chosen slots' values, sorted along each row, with NaN last for the absent."""
+    position = np.full(slots.max(initial=0) + 1, len(chosen))
+    position[chosen] = np.arange(len(chosen))
+    columns = np.full((len(chosen) + 1, count), np.nan)
+    columns[position[slots], row] = values
+    return np.sort(columns[:-1])
+
+
+def _standardise(slots: Array, columns: Array, scale: Array, centre: Array) -> None:
+    """Centre the columns in which an absent value is more likely missing than zero."""
+    present = np.sum(~np.isnan(columns), axis=1, keepdims=True)
+    trimmed = 1 + present // 100  # so that one wild value spoils nothing
+    low = np.take_along_axis(columns, trimmed, axis=1)
+    high = np.take_along_axis(columns, present - 1 - trimmed, axis=1)
+    columns = np.clip(columns, low, high)
+    mean, spread = np.nanmean(columns, axis=1), np.nanstd(columns, axis=1)
+    always = present[:, 0] >= 0.99 * columns.shape[1]
+    varies = spread > 1e-7 * np.abs(mean) + _SMALLEST
+    centred = varies & (always | (spread < 0.1 * np.abs(mean)))
+    scale[slots[centred]], centre[slots[centred]] = 1 / spread[centred], mean[centred]
+
+
+def scaled_window(state: State, count: int | None = None) -> tuple[Rows, Array]:
+    """Return the window, or its first rows, as the solver sees it; and their squared norms."""
+    window, features = state.window(), state.used("features")
+    window = window._replace(indptr=window.indptr[: (count or window.count) + 1])
+    table = np.column_stack([features["centre"], features["scale"]])
+    scaled, squares = np.empty(window.indptr[-1], np.float32), np.empty(window.count)
+    _scale_rows(*window, table, scaled, squares)
+    return window._replace(values=scaled), squares
+
+
+def show_items(state: State, X: Rows, value: float) -> None:
+    """Set the value of item ids, which only judges may see. One is a row's last but one entry."""
+    is_item = state.used("features")["index"] >= WORDS_END
+    if is_item.any():
+        places = X.indptr[1:] - 2
+        X.values[places[is_item[X.indices[places]]]] = value
+
+
+@inner_kernel
+def clipping(square: float) -> float:
+    """Return the factor that brings a row with this squared norm within MOST_NORM."""
+    return MOST_NORM / np.sqrt(square) if square > MOST_NORM**2 else 1.0
+
+
+@kernel
+def _scale_rows(
+    indptr: Array, slots: Array, values: Array, table: Array, scaled: Array, squares: Array
+) -> None:
+    for i in range(len(squares)):
+        factor, square = 1.0, 0.0
+        for _ in range(2):  # again only for a row that must be clipped
+            square = 0.0
+            for k in entries(indptr[i], indptr[i + 1]):
+                slot = np.uint32(slots[k])
+                x = (np.float64(values[k]) - table[slot, 0]) * table[slot, 1] * factor
+                scaled[k] = x
+                square += x * x
+            factor = clipping(square)
+            if factor == 1:
+                break
+        squares[i] = square

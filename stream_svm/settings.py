@@ -1,0 +1,72 @@
+"""What a user may set, and the range of each setting."""
+
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+ClassWeight = str | Mapping[Any, float] | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keywords of `StreamSVM`, which documents them."""
+
+    C: float = 0.7
+    epsilon: float = 2.0
+    window: int = 100_000
+    resolve_every: int | None = None
+    half_life: float | None = None
+    class_weight: ClassWeight = "auto"
+    max_teachers: int = 100_000
+    quarantine: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self._require("C", "a number above 0", _is_positive(self.C))
+        self._require("epsilon", "0 or more", _is_at_least(self.epsilon, 0))
+        for name, least in ("window", 1), ("max_teachers", 1), ("seed", 0), ("resolve_every", 1):
+            value = getattr(self, name)
+            whole = isinstance(value, numbers.Integral) and _is_at_least(value, least)
+            unset = value is None and name == "resolve_every"
+            self._require(name, f"a whole number from {least}", whole or unset)
+        self._require(
+            "half_life",
+            "0 or more labels",
+            self.half_life is None or _is_at_least(self.half_life, 0),
+        )
+        self._require("quarantine", "True or False", self.quarantine in (True, False))
+        self._require(
+            "class_weight",
+            '"auto", "balanced", None, or weights above 0 such as {False: 1, True: 5}',
+            _is_class_weight(self.class_weight),
+        )
+
+    def _require(self, name: str, wanted: str, holds: bool) -> None:
+        if not holds:
+            raise ValueError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
+
+    @property
+    def review_interval(self) -> int:
+        """The most labels between reviews. Each label is reviewed before it leaves the window."""
+        return min(self.window, self.resolve_every or max(1, self.window // 2))
+
+    def memory_after(self, labels: int) -> float:
+        """Return the share of the anchor that is left after so many labels."""
+        half_life = 4 * self.window if self.half_life is None else self.half_life
+        return 0.5 ** (labels / half_life) if half_life else 0.0
+
+
+def _is_at_least(value: Any, least: int) -> bool:
+    return isinstance(value, numbers.Real) and float(value) >= least
+
+
+def _is_positive(value: Any) -> bool:
+    return _is_at_least(value, 0) and 0 < value < math.inf
+
+
+def _is_class_weight(value: object) -> bool:
+    if isinstance(value, Mapping):
+        return all(key in (1, 0, -1) and _is_positive(weight) for key, weight in value.items())
+    return value in ("auto", "balanced", None)

@@ -1,0 +1,191 @@
+"""Everything that the learner remembers, as arrays that kernels read and archives store."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .budget import ACCOUNT
+from .lanes import LANES
+from .rows import ITEMS_END, Array, Rows
+
+BIAS = 0  # the slot of the constant feature
+BINS = 32  # of a judge's score
+UNRULED, BANNED, TRUSTED = range(3)
+MAX_EXCERPT = 116
+
+# Hashed indices get slots in order of first sight, so that common features share cache lines
+# and memory follows the features in use. A raw value x counts as (x − centre) · scale.
+FEATURE = np.dtype(
+    [
+        ("w", "f8"),
+        ("lag", "f4"),  # Σ age · step since the last solve: the served weight is w − lag / age
+        ("scale", "f4"),
+        ("centre", "f4"),
+        ("anchor", "f4"),
+        ("index", "i4"),
+        ("entry", "i4"),  # its latest place in the window, by which collisions are merged
+        ("judges", "f4", LANES),  # per unit of x − centre
+    ]
+)
+ROW = np.dtype(
+    [
+        ("stop", "i8"),  # where its entries end
+        ("a", "f8"),
+        ("u", "f8"),
+        ("trust", "f4"),  # the part of u that its teacher earned
+        ("score", "f4"),  # the model's, on arrival
+        ("teacher", "i4"),
+        ("bin", "i2"),  # of its judge's score
+        ("c", "i2"),  # 1 for a positive
+    ]
+)
+# Beliefs are distributions over the lie rates of `trust.chain`. Each teacher has two: one that
+# sets its weight and one that names it. `origin` holds them as of the window's start.
+TEACHER = np.dtype(
+    [
+        ("beliefs", "f4", (2, LANES)),
+        ("origin", "f4", (2, LANES)),
+        ("labels", "i8"),
+        ("last_seen", "i8"),
+        ("fold", "i2"),
+        ("ruling", "i2"),
+        ("named", "?"),
+        ("has_origin", "?"),
+    ],
+    align=True,
+)
+NOTE = np.dtype([("origin", "i4"), ("position", "i8"), ("excerpt", f"S{MAX_EXCERPT}")])
+HEAD = np.dtype(
+    [
+        ("labels", "i8"),
+        ("rows", "i8"),
+        ("entries", "i8"),
+        ("features", "i8"),
+        ("teachers", "i8"),
+        ("reviewed_at", "i8"),
+        ("review_at", "i8"),  # the next review, in labels
+        ("hasten_to", "i8"),  # the earliest that a surge of mistakes may bring it forward to
+        ("most_entries", "i8"),
+        ("truth_since", "i8"),  # the first row of the window that follows today's truth
+        ("quarantine", "i8"),
+        ("can_judge", "i8"),
+        ("C", "f8"),
+        ("epsilon", "f8"),
+        ("class_weight", "f8", 2),
+        ("unit", "f8"),  # the scale that brings the median row to a norm of 1
+        ("age", "f8"),  # how many iterates the served weights average
+        ("slope", "f8"),  # log-odds = slope · score + offset
+        ("offset", "f8"),
+        ("usual_error", "f8"),
+        ("surge", "f8"),
+        ("everyone", ACCOUNT),
+        ("bin_scale", "f8"),
+        ("bin_offset", "f8"),
+        ("newcomer", "f4", (2, LANES)),  # the beliefs that a new teacher starts with
+        ("likelihood", "f4", (2, BINS, LANES)),  # by class, bin and lie rate
+    ]
+)
+
+
+def _zeros(dtype: np.dtype, length: int):  # type: ignore[no-untyped-def]
+    return field(default_factory=lambda: np.zeros(length, dtype))
+
+
+@dataclass
+class State:
+    """Arrays have room to spare: `head` counts what is in use."""
+
+    heads: Array = _zeros(HEAD, 1)
+    slot_of: Array = _zeros(np.dtype("i4"), ITEMS_END)  # 0: unseen. Untouched pages cost nothing
+    features: Array = _zeros(FEATURE, 64)
+    teachers: Array = _zeros(TEACHER, 16)
+    accounts: Array = _zeros(ACCOUNT, 16)
+    rows: Array = _zeros(ROW, 64)
+    notes: Array = _zeros(NOTE, 0)  # beside `rows`, if labels come with notes
+    slots: Array = _zeros(np.dtype("i4"), 1024)
+    values: Array = _zeros(np.dtype("f4"), 1024)  # raw, so that scales can change
+
+    @property
+    def head(self) -> Array:
+        """The one record of HEAD, as a view."""
+        head: Array = self.heads[0]
+        return head
+
+    def used(self, name: str) -> Array:
+        """Return a view of the part of an array that is in use."""
+        array: Array = getattr(self, name)[: self.head[COUNTED_BY[name]]]
+        return array
+
+    def window(self) -> Rows:
+        indptr = np.concatenate([[0], self.used("rows")["stop"]])
+        return Rows(indptr, self.used("slots"), self.used("values"))
+
+    def reserve(self, **wanted: int) -> None:
+        """Make room for so many more rows, entries, features or teachers."""
+        for name, counter in COUNTED_BY.items():
+            array = getattr(self, name)
+            needed = self.head[counter] + wanted.get(counter, 0)
+            if len(array) < needed and (len(array) or name != "notes"):
+                grown = np.zeros(max(needed, 2 * len(array)), array.dtype)
+                copy_records(grown, self.used(name))
+                setattr(self, name, grown)
+
+    def restore(self, arrays: Mapping[str, Array]) -> None:
+        """Take copies of stored arrays. Kernels check no bounds, so this does."""
+        for name in "heads", *COUNTED_BY:
+            stored = np.zeros(len(arrays[name]), getattr(self, name).dtype)
+            if arrays[name].dtype != stored.dtype:
+                raise ValueError(f"The model's {name} have an unknown layout.")
+            copy_records(stored, arrays[name])
+            setattr(self, name, stored)
+        limits = [
+            (self.slots, len(self.features)),
+            (self.features["index"], ITEMS_END),
+            (self.teachers["fold"], LANES),
+            (self.rows["teacher"], len(self.teachers)),
+            (self.rows["c"], 2),
+            (self.rows["bin"], BINS),
+            (self.rows["stop"], len(self.slots) + 1),
+        ]
+        counted = all(
+            len(getattr(self, name)) == self.head[counter]
+            or (name == "notes" and not self.notes.size)
+            for name, counter in COUNTED_BY.items()
+        )
+        if not counted or any(a.size and not 0 <= a.min() <= a.max() < end for a, end in limits):
+            raise ValueError("The model's arrays do not agree with each other.")
+        self.slot_of[self.features["index"][1:]] = np.arange(1, len(self.features))
+
+    def drop_rows(self, count: int) -> None:
+        """Remove the window's oldest rows."""
+        head = self.head
+        entries = self.rows["stop"][count - 1]
+        for name, gone in (
+            ("rows", count),
+            ("notes", count),
+            ("slots", entries),
+            ("values", entries),
+        ):
+            copy_records(getattr(self, name), self.used(name)[gone:])
+        self.used("notes")[head["rows"] - count :] = np.zeros((), NOTE)
+        head["rows"] -= count
+        head["entries"] -= entries
+        head["truth_since"] = max(0, head["truth_since"] - count)
+        self.used("rows")["stop"] -= entries
+
+
+COUNTED_BY = {
+    "features": "features",
+    "teachers": "teachers",
+    "accounts": "teachers",
+    "rows": "rows",
+    "notes": "rows",
+    "slots": "entries",
+    "values": "entries",
+}
+
+
+def copy_records(target: Array, source: Array) -> None:
+    """Copy to the start of `target` as bytes: numpy would copy records field by field."""
+    target[: len(source)].view(np.uint8)[:] = source.view(np.uint8)

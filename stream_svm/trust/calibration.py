@@ -1,0 +1,76 @@
+"""What a judge's score says about a label, measured on the labels that are trusted.
+
+With p_y the density of scores among true members of class y, and p their mixture, a label y has
+the likelihood p_y from an honest teacher, p from a random one and p_−y from a flipper. Rates in
+between interpolate. The test is on the score given the label, so a teacher who sees only one
+class, or who clicks more than others, is not held to be odd.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..rows import Array
+from ..state import BINS
+from .chain import RATES
+
+FLOOR = 0.03
+BLUR = 1.0
+_HONEST = np.maximum(0, 1 - 2 * RATES)
+_FLIPPED = np.maximum(0, 2 * RATES - 1)
+
+
+class Calibration(NamedTuple):
+    likelihood: Array  # by class, bin and lie rate
+    accuracy: float  # the judges', with the classes weighted equally
+    certainty: float  # how many standard errors that lies above chance
+    minority_recall: float  # of a classifier that minimised plain error
+
+
+def bin_range(scores: Array, c: Array, weights: Array) -> tuple[float, float]:
+    """Return the scale and offset that spread both classes' scores over the bins."""
+    balanced = weights / np.maximum(np.bincount(c, weights, 2), 1e-9)[c] + 1e-12
+    mean = np.average(scores, weights=balanced)
+    spread = np.average(np.abs(scores - mean), weights=balanced)
+    scale = BINS / 6 / max(spread, 1e-6)
+    return scale, BINS / 2 - mean * scale
+
+
+def calibrate(bins: Array, c: Array, weights: Array) -> Calibration:
+    counts = np.bincount(c * BINS + bins, weights, 2 * BINS).reshape(2, BINS)
+    totals = counts.sum(axis=1, keepdims=True) + 1e-9
+    accuracy, error = _balanced_accuracy(counts)
+    near = np.exp(-0.5 * ((np.arange(BINS)[:, None] - np.arange(BINS)) / BLUR) ** 2)
+    smooth = counts @ (near / near.sum(axis=1, keepdims=True))
+    # A few labels' worth of "no difference" in every bin keeps thin bins from proving anything.
+    common = (smooth / totals).mean(axis=0) + 1e-9
+    p = (smooth + 20 * (0.8 * common + 0.2 / BINS)) / (totals + 20)
+    p = (1 - FLOOR) * p + FLOOR * p[::-1]
+    mixture = (p * totals).sum(axis=0) / totals.sum()
+    likelihood = (
+        p[..., None] * _HONEST
+        + p[::-1, :, None] * _FLIPPED
+        + mixture[:, None] * (1 - _HONEST - _FLIPPED)
+    )
+    minority = int(totals.argmin())
+    recall = counts[minority] @ (smooth[minority] > smooth[1 - minority]) / totals[minority, 0]
+    return Calibration(
+        (likelihood / likelihood.max(axis=2, keepdims=True)).astype(np.float32),
+        accuracy,
+        (accuracy - 0.5) / error,
+        float(recall),
+    )
+
+
+def _balanced_accuracy(counts: Array) -> tuple[float, float]:
+    """Return the accuracy of splitting at the middle bin, and its standard error at chance."""
+    totals = counts.sum(axis=1) + 1e-9
+    right = np.array([counts[0, : BINS // 2].sum(), counts[1, BINS // 2 :].sum()])
+    return float(np.mean((right + 0.5) / (totals + 1))), float(np.sqrt(np.sum(1 / totals)) / 4)
+
+
+def doubts(likelihood: Array, rows: Array) -> Array:
+    """Return the probability that each label is wrong, from even odds."""
+    table = likelihood[..., -1] / (likelihood[..., 0] + likelihood[..., -1])
+    doubt: Array = table[rows["c"], rows["bin"]]
+    return doubt

@@ -1,0 +1,96 @@
+"""Eight linear judges, each trained without one fold of the teachers.
+
+A label is scored by the judge that never saw its teacher, so nobody can vouch for itself.
+Training is one shuffled pass of AdaGrad, for all the judges at once.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..compiling import inner_kernel, kernel
+from ..lanes import LANES, fill, load, prefetch, sqrt, store
+from ..rows import Array, Rows
+from ..sparse import dot, entries, prefetch_row, shuffle
+from ..state import BINS
+
+_OTHER_FOLDS = (1 - np.eye(LANES)).astype(np.float32)
+RATE = 1.0
+DAMPING = 0.1
+LEAST_VISITS = 5000
+
+
+def deal_folds(votes_by_teacher: Array) -> Array:
+    """Deal teachers out by size, so that every judge misses about as much."""
+    folds = np.empty(len(votes_by_teacher), np.int16)
+    folds[np.argsort(-votes_by_teacher, kind="stable")] = np.arange(len(folds)) % LANES
+    return folds
+
+
+def train(X: Rows, c: Array, fold: Array, votes: Array, width: int, seed: int) -> Array:
+    """Return the judges' weights, one row of eight for each feature."""
+    by_class = np.bincount(c, votes, 2)
+    order = np.flatnonzero(votes > 0).astype(np.int32)
+    # Equal classes make a teacher who always says yes as harmless as one who answers at random.
+    pulls = votes * (np.array([-0.5, 0.5]) * len(order) / np.maximum(by_class, 1e-9))[c]
+    table = np.zeros((width, 2, LANES), np.float32)  # weights, and sums of squared gradients
+    for epoch in range(int(np.clip(LEAST_VISITS // max(len(order), 1), 1, 3))):
+        shuffle(order, seed + epoch)
+        _train(*X, order, pulls, fold, table, RATE, DAMPING)
+    return table[:, 0]
+
+
+def score(X: Rows, fold: Array, weights: Array) -> Array:
+    scores = np.empty(X.count)
+    _score(*X, fold, np.ascontiguousarray(weights.T), scores)
+    return scores
+
+
+@kernel
+def _train(
+    indptr: Array,
+    slots: Array,
+    values: Array,
+    order: Array,
+    pulls: Array,
+    fold: Array,
+    table: Array,
+    rate,
+    damping,
+) -> None:
+    for position in range(len(order)):
+        if position + 8 < len(order):
+            prefetch(indptr[order[position + 8] :])
+            prefetch(pulls[order[position + 8] :])
+            soon = order[position + 3]
+            prefetch_row(slots, values, indptr[soon], indptr[soon + 1])
+        i = order[position]
+        s = fill(0)
+        for k in entries(indptr[i], indptr[i + 1]):
+            s = s + load(table[np.uint32(slots[k]), 0]) * values[k]
+        # s / √(4 + s²) is close to the logistic loss's tanh(s / 2), and needs no exponential.
+        pull = (pulls[i] - abs(pulls[i]) * s / sqrt(s * s + 4)) * load(_OTHER_FOLDS[fold[i]]) / 2
+        for k in entries(indptr[i], indptr[i + 1]):
+            feature, gradient = table[np.uint32(slots[k])], pull * values[k]
+            squares = load(feature[1]) + gradient * gradient
+            store(feature[1], squares)
+            store(feature[0], load(feature[0]) + gradient * rate / sqrt(squares + damping))
+
+
+@kernel
+def _score(
+    indptr: Array, slots: Array, values: Array, fold: Array, weights: Array, out: Array
+) -> None:
+    for i in range(len(out)):
+        out[i] = dot(slots, values, indptr[i], indptr[i + 1], weights[fold[i]])
+
+
+@inner_kernel
+def bin_of(score: float, scale: float, offset: float) -> Any:
+    return int(max(0.0, min(BINS - 1.0, score * scale + offset)))
+
+
+@kernel
+def fill_bins(scores: Array, scale: float, offset: float, rows: Array) -> None:
+    for i in range(len(rows)):
+        rows[i]["bin"] = bin_of(scores[i], scale, offset)

@@ -1,0 +1,60 @@
+"""How much say each label has in training the judges. Flooding must not buy a majority."""
+
+import numpy as np
+
+from ..rows import Array
+
+REGULAR = 10  # labels that it takes to show a pace
+MOST_SHARE = 0.1
+
+
+def capped(teacher: Array, weights: Array) -> Array:
+    """Scale down the weights of teachers who label faster, or more, than the others."""
+    if not len(teacher):
+        return weights
+    counts = np.bincount(teacher)
+    first, last = np.zeros((2, len(counts)))
+    first[teacher[::-1]] = np.arange(len(teacher))[::-1]
+    last[teacher] = np.arange(len(teacher))
+    pace = counts / (last - first + 1)
+    regulars = counts >= REGULAR
+    usual = np.median(pace[regulars if regulars.sum() >= 3 else counts > 0])
+    factor = np.minimum(1, 1.5 * usual / np.maximum(pace, 1e-12))
+    say = np.bincount(teacher, weights) * factor + 1e-12
+    factor *= np.minimum(1, _ceiling(say[say > 1e-9]) / say)
+    votes: Array = weights * factor[teacher]
+    return votes
+
+
+def _ceiling(say: Array) -> float:
+    """Return the largest say that leaves nobody above MOST_SHARE, or else the median."""
+    if not len(say):
+        return 1.0
+    ceiling = float(say.max())
+    median = float(np.median(say))
+    for _ in range(30):
+        lower = max(median, MOST_SHARE * np.minimum(say, ceiling).sum())
+        if lower > 0.99 * ceiling:
+            break
+        ceiling = lower
+    return ceiling
+
+
+def founders(teacher: Array) -> Array:
+    """Return votes that fade once the feed is under way: its first teachers say what is true."""
+    arrivals = np.flatnonzero(np.diff(np.maximum.accumulate(teacher), prepend=-1))
+    horizon = max(1000, arrivals[:30][-1])
+    return capped(teacher, 1 / (1 + np.arange(len(teacher)) / horizon) ** 2)
+
+
+def veterans(teacher: Array, trust: Array, since: int) -> Array:
+    """Return votes for the rows from `since`: newcomers have none, unless they always had most."""
+    count = teacher.max() + 1
+    before, after = teacher[:since], teacher[since:]
+    labels = np.bincount(before, minlength=count)
+    earned = np.bincount(before, trust[:since], count) / np.maximum(labels, 1)
+    early = np.bincount(before[: since // 2], minlength=count) > 0
+    stays = np.average(early[before[since // 2 :]], weights=trust[since // 2 : since] + 1e-9)
+    if stays < 0.1 and len(np.unique(after)) >= 30:
+        earned[labels == 0] = 1
+    return capped(after, earned[after])
