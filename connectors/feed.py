@@ -51,6 +51,9 @@ class Source(Protocol):
     @property
     def finished(self) -> bool: ...
 
+    @property
+    def connected(self) -> bool: ...
+
     def backlog(self) -> int | None:
         """Return how much is left to read, if known: bytes of files, or records of topics."""
 

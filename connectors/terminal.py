@@ -1,6 +1,7 @@
 """Text for people. Ids and records come from strangers, so they must not steer a terminal."""
 
 import sys
+from contextlib import suppress
 
 
 def printable(text: str) -> str:
@@ -16,4 +17,5 @@ def printable(text: str) -> str:
 
 def say(text: str) -> None:
     """Write one line to standard error, which keeps standard output for results."""
-    print(printable(text), file=sys.stderr, flush=True)
+    with suppress(OSError):  # a log on a full disk must not stop the service
+        print(printable(text), file=sys.stderr, flush=True)

@@ -1,0 +1,157 @@
+"""One `stream-svm run`: puts the state, the source, the service and HTTP together."""
+
+import signal
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stream_svm.learner import Learner
+from stream_svm.settings import Settings
+
+from . import summary
+from .feed import Source, UserError
+from .formats.describe import describe
+from .formats.schema import Schema, merge_schema
+from .progress import progress
+from .service import Service
+from .sources.files import FileSource
+from .state.checkpoints import Checkpoints
+from .state.contents import State
+from .state.folder import locked
+from .state.ledger import Ledger
+from .terminal import printable, say
+
+KAFKA_LISTEN = "127.0.0.1:9464"
+
+
+@dataclass(frozen=True)
+class Job:
+    """The options of `stream-svm run`. `given` holds those of the format that were typed."""
+
+    sources: tuple[str, ...]
+    state: Path
+    given: dict[str, Any]
+    settings: dict[str, Any]
+    as_json: bool
+    listen: str | None
+    checkpoint_every: float
+    start: int | None
+    until_end: bool
+    group: str | None
+    kafka_config: Path | None
+    ray_address: str | None
+    readers: int | None
+
+    @property
+    def _live(self) -> bool:
+        return self.sources[0].startswith("kafka://")
+
+    def run(self) -> None:
+        with locked(self.state), ExitStack() as stack:
+            checkpoints = Checkpoints(self.state)
+            state = self._resume(checkpoints.load())
+            labels_before = state.learner.labels
+            source, description = self._open(state, stack)
+            for line in description.splitlines():
+                say(line)
+            ledger = Ledger(state, self.state, checkpoints, self.checkpoint_every)
+            service = Service(ledger, source, live=self._live)
+            signals = _stop_on_signals(service.stop)
+            self._serve(service, stack)
+            with progress() as show:
+                finished = service.run(show)
+        if not finished:
+            say("Stopped and saved. Run again with the same --state to go on.")
+        if self.as_json:
+            click.echo(summary.as_json(service.status, state))
+        else:
+            click.echo(summary.as_text(service.status, state, self.state, labels_before))
+        if signal.SIGINT in signals and not finished and (self.until_end or not self._live):
+            raise SystemExit(130)  # so that `run && predict` does not use half a model
+
+    def preview(self) -> None:
+        """Say which fields would become features, and try the first records. Write nothing."""
+        state = self._resume(Checkpoints(self.state).load() if self.state else None)
+        with ExitStack() as stack:
+            source, description = replace(self, until_end=True)._open(state, stack)
+            stack.enter_context(closing(source))
+            for line in [*description.splitlines(), *_try_first_records(source)]:
+                click.echo(printable(line))
+
+    def _resume(self, saved: State | None) -> State:
+        """Apply the typed options to what the state remembers, or refuse them by name."""
+        try:
+            settings = replace(saved.learner.settings if saved else Settings(), **self.settings)
+            if saved and (saved.learner.labels or saved.join is not None):
+                saved.learner.reconfigure(settings)
+                return replace(saved, schema=merge_schema(self.given, saved.schema))
+        except ValueError as error:
+            raise UserError(f"Cannot use these settings: {error}") from error
+        # Nothing is learned yet, so nothing binds but the place where reading began.
+        fresh = Learner(settings, clock=time.perf_counter)
+        return replace(saved or State(fresh), learner=fresh, schema=merge_schema(self.given, None))
+
+    def _open(self, state: State, stack: ExitStack) -> tuple[Source, str]:
+        """Return the source and how it will be read. Files add what they show to the schema."""
+        if self._live:
+            return self._open_kafka(state.schema, dict(state.cursor), stack), describe(state.schema)
+        files = FileSource(list(self.sources), state.schema, dict(state.cursor))
+        state.schema = files.schema
+        return files, files.description
+
+    def _open_kafka(self, schema: Schema, cursor: dict[str, Any], stack: ExitStack) -> Source:
+        from .sources.kafka_reader import Reader, Readers
+        from .sources.kafka_settings import KafkaSettings
+        from .sources.kafka_source import KafkaSource
+
+        settings = KafkaSettings.parse(list(self.sources), self.kafka_config)
+        readers: Readers
+        if self.ray_address:
+            from .sources.ray_session import ray_session
+
+            stack.enter_context(ray_session(self.ray_address))
+            from .sources.ray_readers import RayReaders
+
+            readers = RayReaders(settings, schema, self.readers or 2)
+        else:
+            readers = Reader(settings, schema)
+        group = self.group or "stream-svm"
+        return KafkaSource(
+            settings, readers, cursor, start=self.start, until_end=self.until_end, group=group
+        )
+
+    def _serve(self, service: Service, stack: ExitStack) -> None:
+        listen = self.listen or (KAFKA_LISTEN if self._live else "off")
+        if listen != "off":
+            from .web.server import serve
+
+            address = stack.enter_context(serve(listen, lambda: service.status))
+            say(f"Serving on http://{address}/")
+
+
+def _stop_on_signals(stop: Callable[[], None]) -> list[int]:
+    """Stop in good order at the first signal of a kind, and at once at the second."""
+    received: list[int] = []
+
+    def handle(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        received.append(number)
+        stop()
+
+    signal.signal(signal.SIGINT, handle)
+    signal.signal(signal.SIGTERM, handle)
+    return received
+
+
+def _try_first_records(source: Source) -> list[str]:
+    while not source.finished:
+        batch = source.poll(1)
+        if batch and (batch.labels is not None or batch.events is not None or batch.rejects):
+            count = f"The first records hold {len(batch.rejects):,} that would be rejected."
+            return [count, *(f"{r.origin} {r.position}: {r.detail}" for r in batch.rejects[:3])]
+    return ["There is nothing new to read."]

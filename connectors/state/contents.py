@@ -1,0 +1,63 @@
+"""Everything that a checkpoint holds. It is saved in one piece, so its parts always agree."""
+
+import json
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_svm.learner import Learner
+
+from ..formats.join import Join
+from ..formats.reasons import REASONS
+from ..formats.schema import Schema
+from ..status import Status
+
+VERSION = 1
+_PLAIN = ("cursor", "numeric_names", "rejected", "rejects_bytes", "last_label_time", "saved_time")
+
+
+@dataclass
+class State:
+    learner: Learner
+    schema: Schema = field(default_factory=Schema)
+    join: Join | None = None  # searches that still wait for clicks
+    cursor: dict[str, Any] = field(default_factory=dict)  # where each file and partition resumes
+    numeric_names: list[str] = field(default_factory=list)
+    rejected: dict[str, int] = field(default_factory=dict)  # by reason
+    rejects_bytes: int = 0  # the length of the rejects file
+    last_label_time: float | None = None
+    saved_time: float | None = None
+
+    def status(self) -> Status:
+        return Status(
+            snapshot=self.learner.snapshot(),
+            schema=self.schema,
+            rejected=dict.fromkeys(REASONS, 0) | self.rejected,
+            last_label_time=self.last_label_time,
+            checkpoint_time=self.saved_time,
+        )
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        plain = {name: getattr(self, name) for name in _PLAIN}
+        plain |= {"version": VERSION, "schema": msgspec.to_builtins(self.schema)}
+        return self.learner.to_arrays() | {
+            "service": np.frombuffer(json.dumps(plain).encode(), np.uint8),
+            "join": np.frombuffer(b"" if self.join is None else self.join.to_bytes(), np.uint8),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> "State":
+        """Raises ValueError if another version of stream-svm wrote them."""
+        plain, join = json.loads(arrays.pop("service").tobytes()), arrays.pop("join").tobytes()
+        if plain["version"] != VERSION:
+            raise ValueError(f"its format is version {plain['version']}, and ours is {VERSION}")
+        return cls(
+            learner=Learner.from_arrays(arrays, clock=time.perf_counter),
+            schema=msgspec.convert(plain["schema"], Schema),
+            join=Join.from_bytes(join) if join else None,
+            **{name: plain[name] for name in _PLAIN},
+        )

@@ -1,0 +1,46 @@
+"""A person's rulings. They live outside the checkpoints, so that no fallback can undo a ban."""
+
+import fcntl
+import json
+import os
+from pathlib import Path
+
+from ..feed import UserError
+
+Rulings = dict[str, str | None]  # "banned" or "trusted"; None takes a ruling back
+FILE_NAME = "rulings.json"
+
+
+def read_rulings(folder: Path) -> Rulings:
+    path = folder / FILE_NAME
+    try:
+        rulings = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except ValueError:
+        rulings = None
+    if isinstance(rulings, dict) and all(
+        r in ("banned", "trusted", None) for r in rulings.values()
+    ):
+        return rulings
+    raise UserError(
+        f'{path} is damaged. It must map each id to "banned", "trusted" or null. Mend it, or '
+        "delete it to keep the rulings of the last checkpoint."
+    )
+
+
+def record_rulings(folder: Path, changes: Rulings) -> None:
+    """Add to the file. Several people may do so at once, and a reader never sees half of it."""
+    directory = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(directory, fcntl.LOCK_EX)
+        text = json.dumps(read_rulings(folder) | changes, indent=2) + "\n"
+        draft = folder / f"{FILE_NAME}.tmp"
+        with draft.open("w") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(folder / FILE_NAME)
+        os.fsync(directory)
+    finally:
+        os.close(directory)

@@ -1,0 +1,217 @@
+"""Kafka as teams run it, against a real broker."""
+
+import json
+import random
+import time
+from datetime import UTC, datetime
+
+from kafka import TopicPartition
+
+from stream_svm.connectors.sources.kafka_writer import write_to_kafka
+from stream_svm.connectors.state.checkpoints import Checkpoints
+from stream_svm.connectors.state.folder import open_state
+from tests.service.feeds import (
+    LIARS,
+    checkpoints,
+    count_by_teacher,
+    kill_after_a_checkpoint,
+    labels_by_teacher,
+    learn,
+    records,
+    refusal,
+    rejects,
+    start_service,
+    stop,
+)
+from tests.support import metric, payload, wait_until
+
+
+def test_topics_partitions_codecs_and_framing_are_read_once(tmp_path, kafka):
+    first, second, feed = kafka.topic(3), kafka.topic(2), records(3000)
+    for i, codec in enumerate([None, "gzip", "snappy", "lz4", "zstd"]):
+        kafka.send(first, feed[500 * i : 500 * (i + 1)], compression_type=codec)
+    kafka.send(second, [b"\0\0\0\0\x07" + payload(record) for record in feed[2500:]])
+    url, group = kafka.url(first, second), f"group-{first}"
+    summary = learn(url, tmp_path, "--group", group)
+    assert set(summary["suspects"]) == LIARS
+    assert labels_by_teacher(tmp_path) == count_by_teacher(feed)
+    assert learn(url, tmp_path, "--from", "earliest") == summary
+    with kafka.admin() as admin:
+        committed = admin.list_group_offsets(group)[group]
+    assert sum(position.offset for position in committed.values()) == 3000
+
+
+def test_only_committed_transactions_are_learned(tmp_path, kafka):
+    topic, feed = kafka.topic(), records(500)
+    with kafka.producer(transactional_id=topic) as producer:
+        producer.init_transactions()
+
+        def begin(part):
+            producer.begin_transaction()
+            for record in part:
+                producer.send(topic, payload(record))
+            producer.flush()
+
+        begin(records(70, seed=1))
+        kafka.send(topic, feed[:100])  # another producer, in the midst of the doomed transaction
+        producer.abort_transaction()
+        begin(feed[100:300])
+        producer.commit_transaction()
+        begin(records(70, seed=2))
+        producer.abort_transaction()
+        begin(feed[300:])
+        assert learn(kafka.url(topic), tmp_path)["labels"] == 300
+        producer.commit_transaction()
+    learn(kafka.url(topic), tmp_path)
+    assert labels_by_teacher(tmp_path) == count_by_teacher(feed)
+
+
+def test_from_starts_at_a_time(tmp_path, kafka):
+    topic = kafka.topic(2)
+    kafka.send(topic, records(100))
+    time.sleep(0.01)
+    moment = datetime.now(UTC).isoformat()
+    kafka.send(topic, records(40), partition=0)
+    assert learn(kafka.url(topic), tmp_path, "--from", moment)["labels"] == 40
+
+
+def test_from_latest_survives_a_crash_before_the_first_label(tmp_path, kafka, spawn):
+    topic = kafka.topic()
+    kafka.send(topic, records(100))
+    service = start_service(spawn, kafka.url(topic), tmp_path / "state", "--from", "latest")
+    service.reaches("consumer_lag_records", 0)
+    service.kill()
+    service.wait()
+    kafka.send(topic, records(30))
+    assert learn(kafka.url(topic), tmp_path / "state", "--from", "latest")["labels"] == 30
+
+
+def test_a_service_waits_for_its_topic_reviews_when_quiet_and_reads_added_partitions(
+    tmp_path, kafka, spawn
+):
+    state, feed = tmp_path / "state", records(1300)
+    service = start_service(spawn, kafka.url("comes-later"), state)
+    wait_until(lambda: "no topic named comes-later" in service.log())
+    with kafka.admin() as admin:
+        assert "comes-later" not in admin.list_topics()
+        assert write_to_kafka(kafka.url("comes-later"), feed[:1001]) == 1001
+        service.reaches("labels_total", 1001)
+        admin.create_partitions({"comes-later": 2})
+        wait_until(lambda: len(admin.describe_topics(["comes-later"])[0]["partitions"]) == 2)
+    kafka.send("comes-later", feed[1001:], partition=1)
+    service.reaches("labels_total", 1300)
+    wait_until(lambda: checkpoints(state) and _reviewed_labels(state) == 1300)
+    assert set(stop(service)["suspects"]) == LIARS
+
+
+def _reviewed_labels(state):
+    learner = Checkpoints(state).load().learner
+    return learner.labels - learner.unreviewed
+
+
+def test_kill_9_counts_each_label_once(tmp_path, kafka, spawn):
+    topic, state, feed = kafka.topic(3), tmp_path / "state", records(1000) * 30
+    feed[500::1000] = [b"{junk"] * 30
+    kafka.send(topic, feed)
+    rng, options = random.Random(0), ("--checkpoint-every", 0, "--listen", "off")
+    for _ in range(4):
+        process = spawn("run", kafka.url(topic), "--state", state, *options)
+        assert kill_after_a_checkpoint(process, state, rng)
+    assert learn(kafka.url(topic), state)["rejected"] == len(rejects(state)) == 30
+    assert labels_by_teacher(state) == count_by_teacher(feed)
+
+
+def test_expired_offsets_stop_the_run_until_from_says_where_to_go_on(tmp_path, kafka):
+    topic = kafka.topic()
+    kafka.send(topic, records(100))
+    learn(kafka.url(topic), tmp_path)
+    kafka.send(topic, records(100))
+    with kafka.admin() as admin:
+        admin.delete_records({TopicPartition(topic, 0): 160})
+    message = refusal(kafka.url(topic), tmp_path)
+    assert "offset 100" in message
+    assert "--from" in message
+    assert learn(kafka.url(topic), tmp_path, "--from", "earliest")["labels"] == 140
+
+
+def test_a_recreated_topic_stops_the_service(tmp_path, kafka, spawn):
+    topic, state = kafka.topic(), tmp_path / "state"
+    kafka.send(topic, records(100))
+    service = start_service(spawn, kafka.url(topic), state, "--from", "earliest")
+    service.reaches("labels_total", 100)
+    with kafka.admin() as admin:
+        admin.delete_topics([topic])
+        wait_until(lambda: topic not in admin.list_topics())
+    kafka.send(kafka.topic(name=topic), records(250))  # so that offset 100 exists again
+    assert service.wait(60) == 1
+    assert "created again" in service.log()
+    assert open_state(state).learner.labels == 100
+    assert "--from" in refusal(kafka.url(topic), state)
+    assert learn(kafka.url(topic), state, "--from", "earliest")["labels"] == 350
+
+
+def test_no_record_stops_the_feed_or_breaks_a_scrape(tmp_path, kafka, spawn):
+    topic, state = kafka.topic(configs={"max.message.bytes": str(60 << 20)}), tmp_path / "state"
+    good = records(1)[0]
+    hostile = [
+        b'{"teacher": "\xff\xfe", "label": 1, "features": {"x0": 1}}',
+        {**good, "teacher": "\ud800"},
+        {**good, "teacher": '"}\\\n\x1b[2J'},
+        b'{"label": 1, "features": ' + b'{"a":' * 50_000 + b"1" + b"}" * 50_001,
+        {**good, "text": "word " * 10_000_000},
+        None,
+        b"",
+        {**good, "features": {"x0": 1e308}},
+        b'{"teacher": "t3", "label": 1, "features": {"x0": NaN}}',
+    ]
+    feed = [*records(1000), *hostile, *records(1000, seed=1)]
+    kafka.send(topic, feed, max_request_size=60 << 20)
+    service = start_service(spawn, kafka.url(topic), state)
+    service.reaches("consumer_lag_records", 0)
+    counted = [metric(service.port, name) for name in ("labels_total", "rejected_records_total")]
+    summary = stop(service)
+    assert counted == [summary["labels"], summary["rejected"]]
+    assert sum(counted) == len(feed)
+    reasons = {reject["position"]: reject["reason"] for reject in rejects(state)}
+    assert len(reasons) == summary["rejected"]
+    assert (reasons[1004], reasons[1005]) == ("too_large", "tombstone")
+    assert set(reasons) <= set(range(1000, 1009))
+    assert set(summary["suspects"]) == LIARS
+    assert "\x1b" not in service.log()
+
+
+def test_avro_gets_a_recipe(tmp_path, kafka):
+    topic = kafka.topic()
+    kafka.send(topic, [b"\0\0\0\0\x01\x04t1\x01\x02"] * 5)
+    assert "Avro" in refusal(kafka.url(topic), tmp_path)
+
+
+def test_a_search_log_is_joined_across_topics_and_a_crash(tmp_path, kafka, spawn):
+    queries, events, state = kafka.topic(2), kafka.topic(3), tmp_path / "state"
+
+    def search(i):
+        when = datetime.fromtimestamp(1.7e9 + 60 * i, UTC).isoformat()
+        return {"query_id": f"q{i}", "client_id": f"u{i % 20}", "timestamp": when}
+
+    def click(i):
+        target = {"object": {"object_id": f"d{i % 3}"}}
+        return {**search(i), "action_name": "click", "event_attributes": target}
+
+    shown = {"user_query": "lamp", "query_response_hit_ids": ["d0", "d1", "d2"]}
+    kafka.send(queries, [search(i) | shown for i in range(3000)])
+    kafka.send(events, [click(i) for i in range(2990)])
+    url = kafka.url(queries, events)
+    service = start_service(spawn, url, state, "--format", "ubi")
+    service.reaches("consumer_lag_records", 0)
+    wait_until(lambda: checkpoints(state) and _offsets(state) == 5990)
+    service.kill()
+    service.wait()
+    assert 8000 < open_state(state).learner.labels < 9000  # the last searches are still open
+    kafka.send(events, [click(i) for i in range(2990, 3000)])
+    summary = learn(url, state)
+    assert (summary["labels"], summary["rejected"]) == (9000, 0)
+    assert json.dumps(summary["search"]) == ""
+
+
+def _offsets(state):
+    return sum(offset for _, offset, _ in Checkpoints(state).load().cursor.values())
