@@ -1,1 +1,1 @@
-"""From raw records to labels."""
+"""Turn raw records into labels: JSON lines, tables and search logs."""

@@ -1,0 +1,29 @@
+"""`stream-svm predict`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from ..formats.options import format_option
+from .options import state_option
+
+
+@click.command()
+@click.argument("file")
+@state_option
+@format_option
+def predict(file: str, state: Path, format: str | None) -> None:
+    """Print a JSON line for each record of FILE, in order: its label and probability.
+
+    FILE may be - for standard input. A record that cannot be read gets nulls and an error.
+    """
+    from ..formats.scoring import write_predictions
+    from ..sources.file_scoring import open_for_scoring
+    from ..state.folder import open_state
+
+    saved = open_state(state)
+    model = saved.learner.snapshot().model
+    with open_for_scoring(file, saved.schema, format, labelled=False) as source:
+        output = sys.stdout.buffer
+        write_predictions(source.all_chunks(), source.schema, model, output).report(source.name)

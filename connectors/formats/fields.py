@@ -1,0 +1,70 @@
+"""What each field of a record is for, and the columns that every format is read into."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .reasons import Problem
+from .schema import Schema, matches
+
+Purpose = Literal["teacher", "label", "item", "text", "feature", "other", "unused"]
+
+# Never features unless named: they give the answer away, or say nothing about the item.
+_BOOKKEEPING = (
+    *("teacher", "label", "item", "gold", "gold_*", "golden*", "ground?truth", "true?label"),
+    *("", "id", "index", "unnamed: *", "_*", "timestamp", "annotation_id", "lead_time"),
+    *("probability", "teacher_status", "contradicted"),
+)
+
+
+@dataclass
+class Fields:
+    """One entry per record, bad records included."""
+
+    teachers: Sequence[Any]
+    answers: Sequence[Any]
+    features: Sequence[dict[str, Any] | None]
+    texts: Sequence[str | None]
+    items: Sequence[Any] | None
+    problems: dict[int, Problem] = field(default_factory=dict)
+
+
+def feature_name(path: str) -> str:
+    """A feature has the same name in a column as inside a record's `features`."""
+    return path.removeprefix("features.")
+
+
+def purpose_of(path: str, schema: Schema) -> Purpose:
+    """`other` is a field that no option names: a feature, unless the record has `features`."""
+
+    def named(*patterns: str) -> bool:
+        return matches(path, patterns) or matches(feature_name(path), patterns)
+
+    if matches(path, [schema.teacher]):
+        return "teacher"
+    if matches(path, [schema.label]):
+        return "label"
+    if schema.item and matches(path, [schema.item]):
+        return "item"
+    if named(*schema.ignore):
+        return "unused"
+    if named(*schema.text):
+        return "text"
+    if schema.feature and not named(*schema.feature):
+        return "unused"
+    if path.lower() == "text" and not schema.text:
+        return "text"
+    if schema.feature or path.startswith("features."):
+        return "feature"
+    return "other" if not matches(path, _BOOKKEEPING) else "unused"
+
+
+def item_is_text(path: str, schema: Schema) -> bool:
+    """Whether `--item` and `--text` name one field, as in an export without item ids."""
+    return matches(path, schema.text or ["text"])
+
+
+def falls_back_on_text(schema: Schema) -> bool:
+    """Whether a field called `text` stands in for the user's own, where those are absent."""
+    knows_words = bool(schema.text) or "text" in schema.kinds.values()
+    return knows_words and not matches("text", schema.ignore)

@@ -1,0 +1,96 @@
+"""How records are read: the user's options, and what the first files showed."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from ..feed import UserError
+from .answers import Answers
+
+Format = Literal["jsonl", "csv", "ubi"]
+Kind = Literal["number", "category", "text", "date"]
+
+
+class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Remembered in the checkpoint. The defaults are the native record format."""
+
+    format: Format = "jsonl"  # of a source whose name and contents do not tell
+    format_given: bool = False  # typed for this run, so it overrules them
+    resumed: bool = False  # labels were learned before this run
+    teacher: str = "teacher"
+    label: str = "label"
+    item: str | None = None
+    text: tuple[str, ...] = ()
+    feature: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    positive: tuple[str, ...] = ()
+    negative: tuple[str, ...] = ()
+    order: Literal["auto", "file", "mixed"] = "auto"
+    # The rest is found by the survey of a file.
+    tabular: bool = False  # the state began with a table, so letter case in names means nothing
+    kinds: dict[str, Kind] = {}
+    strays: tuple[str, ...] = ()  # labels too rare to be "the rest" of --positive or --negative
+
+    @property
+    def own_names(self) -> bool:
+        """Whether records are the user's own, in which any field may be a feature."""
+        renamed = (self.teacher, self.label) != ("teacher", "label")
+        return self.tabular or renamed or bool(self.feature) or self.text not in ((), ("text",))
+
+    def hashed_name(self, name: str) -> str:
+        """Return the name under which the model knows a feature."""
+        return name.lower() if self.tabular else name
+
+    def answers(self, *, words: bool) -> Answers:
+        return Answers(self.positive, self.negative, self.strays, words=words)
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    """Whether a field is named by one of the patterns, or lies inside a field that is."""
+    name = name.lower()
+    return any(
+        name == pattern or name.startswith(pattern + ".") or fnmatchcase(name, pattern)
+        for pattern in (pattern.strip().lower() for pattern in patterns)
+    )
+
+
+def merge_schema(given: dict[str, Any], remembered: Schema | None) -> Schema:
+    """Apply the options of this run, refusing any that would change what was learned."""
+    this_run = {"format_given": "format" in given, "resumed": remembered is not None}
+    merged = replace(remembered or Schema(), **given, **this_run)
+    if both := set(merged.positive) & set(merged.negative):
+        raise UserError(f"{min(both)!r} is both --positive and --negative. Choose one.")
+    if remembered is None:
+        return merged
+    for name in given:
+        if _contradicts(name, merged, remembered):
+            raise UserError(
+                f"This state was learned with {_typed(name, remembered)}, and "
+                f"{_typed(name, merged)} would mix two meanings in one model. "
+                f"Leave --{name} out, or use a new --state folder."
+            )
+    return merged
+
+
+def _contradicts(name: str, new: Schema, old: Schema) -> bool:
+    if name == "order":
+        return False
+    if name == "format":
+        return (new.format == "ubi") != (old.format == "ubi")
+    if name in ("positive", "negative"):  # more values may be named, but none may change sides
+        before, wanted = old.answers(words=True), name == "positive"
+        values = set(getattr(new, name)) - set(old.strays) - {"*"}
+        return old.format != "ubi" and any(before.meaning(v) is (not wanted) for v in values)
+    return _values(name, new) != _values(name, old)
+
+
+def _values(name: str, schema: Schema) -> list[str]:
+    value = getattr(schema, name) or ()
+    return sorted([value] if isinstance(value, str) else value)
+
+
+def _typed(name: str, schema: Schema) -> str:
+    return " ".join(f"--{name} {value}" for value in _values(name, schema)) or f"no --{name}"

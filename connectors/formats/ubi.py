@@ -1,0 +1,232 @@
+"""Read search logs in UBI, OpenSearch's User Behavior Insights, into events for the join."""
+
+import functools
+import statistics
+import time
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import msgspec
+
+from stream_svm.labels import teacher_id
+
+from ..feed import Batch, Chunk
+from .answers import covers, spelling
+from .cells import quoted
+from .fields import Fields
+from .parsing import flatten, parse_all
+from .reasons import TOO_DEEP, Problem
+from .records import decode_object
+from .schema import Schema, matches
+from .search_features import own_features, result_features
+
+POSITIVE_ACTIONS = ("click", "add_to_cart", "purchase")
+SHOWN_ACTIONS = ("impression",)
+_BULK_HEADERS = ("index", "create")
+_MAX_SECONDS_AHEAD = 24 * 3600
+
+Kind = Literal["query", "shown", "acted"]
+
+
+class Event(msgspec.Struct, array_like=True, gc=False):
+    kind: Kind
+    action: str
+    query_id: str
+    time: float
+    teacher: str
+    query: str
+    objects: list[str]  # a query's hits, or the one result of any other event
+    ordinal: int | None
+    features: dict[str, Any] | None
+    origin: str
+    position: int
+
+
+@dataclass
+class Events:
+    """The events of one chunk."""
+
+    origin: str
+    events: list[Event]
+    counts: Counter[str]  # records that the join need not see
+    time: float | None  # the median, which one wrong clock cannot move
+    unread: Collection[str] = field(default_factory=set)  # origins with more to come
+
+
+class BadEventError(ValueError):
+    def __init__(self, reason: str, detail: str) -> None:
+        self.problem = Problem(reason, detail)
+
+
+_decode_line = msgspec.json.Decoder(dict[str, Any] | list[dict[str, Any]]).decode
+
+
+def looks_like_ubi(record: dict[str, Any]) -> bool:
+    searched = "action_name" in record or "user_query" in record
+    return searched and "query_id" in record and "label" not in record
+
+
+class EventReader:
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._kind_of = functools.lru_cache(1000)(self._find_kind)
+
+    def read(self, chunk: Chunk) -> Batch:
+        lines: list[Any]
+        lines, problems = parse_all(_decode_line, chunk.payloads, [])
+        rejects = [
+            problem.at(chunk.origin, chunk.positions[index], chunk.payloads[index])
+            for index, problem in problems.items()
+        ]
+        events, counts, now = [], Counter[str](), time.time()
+        for line, position in zip(lines, chunk.positions, strict=True):
+            for record in line if type(line) is list else (line,):
+                try:
+                    event = self._event(record, chunk.origin, position, now)
+                except (BadEventError, RecursionError) as error:
+                    problem = error.problem if isinstance(error, BadEventError) else TOO_DEEP
+                    rejects.append(problem.at(chunk.origin, position, _excerpt(record)))
+                    continue
+                if isinstance(event, str):
+                    counts[event] += 1
+                else:
+                    events.append(event)
+        counts["rejected"] = len(rejects)
+        middle = statistics.median_low([event.time for event in events]) if events else None
+        return Batch(rejects=rejects, events=Events(chunk.origin, events, counts, middle))
+
+    def read_results(self, payloads: Sequence[bytes | None]) -> Fields:
+        """Read results to score: impressions, or records that give `features` or an id."""
+        records, problems = parse_all(decode_object, payloads, {})
+        features: list[dict[str, Any] | None] = [None] * len(records)
+        for index, record in enumerate(records):
+            try:
+                features[index] = self.candidate(query_text(record), record)[1]
+            except (BadEventError, RecursionError) as error:
+                problem = error.problem if isinstance(error, BadEventError) else TOO_DEEP
+                problems.setdefault(index, problem)
+        nothing = [None] * len(records)
+        return Fields(nothing, nothing, features, nothing, None, problems)
+
+    def candidate(self, query: str, result: Any) -> tuple[str, dict[str, Any]]:
+        """Return a result's id, and its features as if it were shown first."""
+        record = result if type(result) is dict else {"object_id": result}
+        name = _object_id(record) or _id(record.get("object_id", record.get("id")))
+        if "event_attributes" not in record:
+            record = {"event_attributes": {"object": record, "features": record.get("features")}}
+        own = own_features(record, self._schema)
+        if not (name or own):
+            raise BadEventError(
+                "bad_record", "the record has neither an object_id nor features to score"
+            )
+        return name, result_features(query, name, own, ordinal=1)
+
+    def _event(self, record: dict[str, Any], origin: str, position: int, now: float) -> Event | str:
+        """Return the event, or the name under which a record of no interest is counted."""
+        action = record.get("action_name")
+        if action is None and len(record) == 1 and next(iter(record)) in _BULK_HEADERS:
+            return "bulk headers"
+        kind = "query" if action is None else self._kind_of(str(action))
+        if kind is None:
+            return "other actions"
+        if not (query_id := _id(record.get("query_id"))):
+            raise BadEventError(
+                "bad_record", f"the {action or 'query'} has no query_id to join it on"
+            )
+        features = ordinal = None
+        if kind == "query":
+            objects = _hits(record)
+        elif not (objects := [_object_id(record)])[0]:
+            raise BadEventError(
+                "bad_record", f"the {action} has no event_attributes.object.object_id"
+            )
+        else:
+            ordinal = _ordinal(record["event_attributes"])
+        if kind == "shown":  # what only a click carries would give the label away
+            features = own_features(record, self._schema)
+        return Event(
+            kind,
+            str(action),
+            query_id,
+            _seconds(record.get("timestamp"), now),
+            self._teacher(record),
+            query_text(record),
+            objects,
+            ordinal,
+            features,
+            origin,
+            position,
+        )
+
+    def _find_kind(self, action: str) -> Kind | None:
+        if covers(spelling(action), self._schema.positive or POSITIVE_ACTIONS):
+            return "acted"
+        return "shown" if covers(spelling(action), self._schema.negative or SHOWN_ACTIONS) else None
+
+    def _teacher(self, record: dict[str, Any]) -> str:
+        if self._schema.teacher == "teacher":
+            value = record.get("user_id") or record.get("client_id") or record.get("session_id")
+        else:
+            named = (v for path, v in flatten(record) if matches(path, [self._schema.teacher]))
+            value = next(named, None)
+        try:
+            return teacher_id(value)
+        except ValueError as error:
+            raise BadEventError("bad_teacher", str(error)) from None
+
+
+def query_text(record: dict[str, Any]) -> str:
+    text = record.get("user_query")
+    return text if type(text) is str else ""
+
+
+def _id(value: Any) -> str:
+    return value if type(value) is str else str(value) if type(value) is int else ""
+
+
+def _object_id(record: dict[str, Any]) -> str:
+    try:
+        return _id(record["event_attributes"]["object"]["object_id"])
+    except (KeyError, TypeError):
+        return ""
+
+
+def _hits(record: dict[str, Any]) -> list[str]:
+    hits = record.get("query_response_hit_ids") or record.get("query_response_object_ids")
+    return list(filter(None, map(_id, hits))) if type(hits) is list else []
+
+
+def _ordinal(attributes: dict[str, Any]) -> int | None:
+    try:
+        ordinal = attributes["position"]["ordinal"]
+        return int(ordinal["index"] if type(ordinal) is dict else ordinal)
+    except (KeyError, TypeError, ValueError):
+        return None
+
+
+def _seconds(stamp: Any, now: float) -> float:
+    """Read ISO 8601 (UTC unless it says otherwise), or seconds or milliseconds since 1970."""
+    try:
+        if type(stamp) is str and not stamp.isdigit():
+            moment = datetime.fromisoformat(stamp)
+            seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        else:
+            seconds = float(stamp) / (1000 if float(stamp) > 1e11 else 1)
+    except (TypeError, ValueError, OverflowError):
+        detail = f"the timestamp {quoted(stamp)} is neither ISO 8601 nor a time since 1970"
+        raise BadEventError("bad_timestamp", detail) from None
+    if seconds > now + _MAX_SECONDS_AHEAD:
+        raise BadEventError(
+            "bad_timestamp", f"the timestamp {quoted(stamp)} is over a day in the future"
+        )
+    return min(seconds, now)  # a fast clock must not close other people's searches
+
+
+def _excerpt(record: dict[str, Any]) -> bytes:
+    try:
+        return msgspec.json.encode(record)
+    except RecursionError:
+        return b""

@@ -1,0 +1,102 @@
+"""Put an export's labels in an order that depends only on what they say.
+
+The learner takes order for time. An export sorted by worker or by answer would look like a
+takeover or a change of truth, and mixed like this it gives the same model as a shuffled one.
+"""
+
+import tempfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_svm.labels import Labels, Notes
+from stream_svm.rows import Rows, offsets
+
+_BATCH_LABELS = 8192
+_EXCERPT = np.dtype("S120")
+
+Keys = NDArray[np.uint64]
+
+
+class Mixer:
+    """Features and excerpts wait on disk, so memory holds about 70 bytes a label."""
+
+    def __init__(self, origin: str, files: ExitStack) -> None:
+        self._origin = origin
+        self._indices, self._values, self._excerpts = (
+            files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            for _ in range(3)
+        )
+        self._columns: list[tuple[NDArray[Any], ...]] = []
+        self._has_items = False
+        self.count = 0
+
+    def add(self, labels: Labels) -> None:
+        rows, notes = labels.rows, labels.notes
+        assert notes is not None
+        self._indices.write(rows.indices.tobytes())
+        self._values.write(rows.values.tobytes())
+        self._excerpts.write(np.array(notes.excerpts, _EXCERPT).tobytes())
+        self._has_items = labels.items is not None
+        teachers, teacher_keys = _shared(labels.teachers)
+        items, item_keys = _shared(labels.items or [None] * rows.count)
+        keys = _scramble(_row_keys(rows) + _scramble(teacher_keys << np.uint64(32) | item_keys))
+        keys = _scramble(keys + labels.y.astype(np.uint64))
+        lengths, positions = np.diff(rows.indptr), np.array(notes.positions)
+        self._columns.append((keys, lengths, labels.y, teachers, items, positions))
+        self.count += rows.count
+
+    def mixed(self, skip: int) -> Iterator[Labels]:
+        """Yield all labels but the first `skip` of the mixed order."""
+        if skip >= self.count:
+            return
+        columns = map(np.concatenate, zip(*self._columns, strict=True))
+        keys, lengths, y, teachers, items, positions = columns
+        self._columns.clear()
+        indptr = offsets(lengths)
+        rows = Rows(indptr, _mapped(self._indices, np.int32), _mapped(self._values, np.float32))
+        excerpts = _mapped(self._excerpts, _EXCERPT)
+        order = _order(keys)
+        for start in range(skip, self.count, _BATCH_LABELS):
+            chosen = order[start : start + _BATCH_LABELS]
+            notes = Notes(self._origin, positions[chosen].tolist(), excerpts[chosen].tolist())
+            named = items[chosen].tolist() if self._has_items else None
+            yield Labels(rows.take(chosen), y[chosen], teachers[chosen].tolist(), named, notes)
+
+
+def _order(keys: Keys) -> NDArray[np.intp]:
+    """Sort by key, with the copies of a repeated label spread apart."""
+    by_key = np.argsort(keys, kind="stable")
+    ranked = keys[by_key]
+    copy_number = np.arange(len(keys)) - np.searchsorted(ranked, ranked)
+    return by_key[np.argsort(_scramble(ranked + copy_number.astype(np.uint64)), kind="stable")]
+
+
+def _row_keys(rows: Rows) -> Keys:
+    entries = rows.indices.astype(np.uint64) << np.uint64(32) | rows.values.view(np.uint32)
+    sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_scramble(entries))])
+    return np.diff(sums[rows.indptr])
+
+
+def _shared(names: Sequence[str | None]) -> tuple[NDArray[np.object_], Keys]:
+    """Return the names with equal ones sharing memory, and a checksum of each."""
+    codes: dict[str | None, int] = {}
+    coded = np.array([codes.setdefault(name, len(codes)) for name in names])
+    checksums = np.array([zlib.crc32((name or "").encode()) for name in codes], np.uint64)
+    return np.array(list(codes), object)[coded], checksums[coded]
+
+
+def _scramble(keys: Keys) -> Keys:
+    """The finaliser of SplitMix64, in which every bit changes every other."""
+    keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return keys ^ (keys >> np.uint64(31))
+
+
+def _mapped(file: IO[bytes], dtype: Any) -> NDArray[Any]:
+    file.flush()
+    return np.asarray(np.memmap(file, dtype, "r+")) if file.tell() else np.empty(0, dtype)
