@@ -1,0 +1,28 @@
+"""`stream-svm report`: the status page as a file."""
+
+from pathlib import Path
+
+import click
+
+from ..terminal import say
+from .options import state_option
+
+
+@click.command()
+@state_option
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="report.html",
+    show_default=True,
+    help="The file to write.",
+)
+def report(state: Path, out: Path) -> None:
+    """Write a self-contained HTML report: who is suspect and why, and the model's health."""
+    from ..state.folder import open_state
+    from ..web.page import render_page
+    from ..web.verdicts import headline
+
+    status = open_state(state).status()
+    out.write_text(render_page(status, live=False), encoding="utf-8")
+    say(f"{headline(status.snapshot)}. Wrote {out}.")
