@@ -69,7 +69,7 @@ def _parse_start(context: click.Context, option: click.Parameter, text: str | No
     help="Read Kafka on a Ray cluster; with no address, on a new local one.",
 )
 @click.option(
-    "--readers", type=click.IntRange(1, 1024), metavar="N", help="Readers on Ray.  [default: 2]"
+    "--readers", type=click.IntRange(1, 1000), metavar="N", help="Readers on Ray.  [default: 2]"
 )
 @format_options
 @settings_options

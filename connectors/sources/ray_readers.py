@@ -30,9 +30,9 @@ class RayReaders:
     """Deals partitions to readers in turn. Each reader works on one request at a time."""
 
     def __init__(self, settings: KafkaSettings, schema: Schema, count: int) -> None:
-        # Readers reserve no CPU, so that those of a lost node always fit on the nodes that remain.
+        # A reader reserves a token share of a CPU, so that those of a lost node fit on the others.
         actor = ray.remote(
-            num_cpus=0, scheduling_strategy="SPREAD", max_restarts=-1, max_task_retries=-1
+            num_cpus=0.001, scheduling_strategy="SPREAD", max_restarts=-1, max_task_retries=-1
         )(Reader)
         self._readers = [actor.remote(settings, schema) for _ in range(count)]
         self._owners: dict[Partition, int] = {}
@@ -48,8 +48,7 @@ class RayReaders:
         return outcomes
 
     def close(self) -> None:
-        for reader in self._readers:
-            ray.kill(reader)
+        self._readers.clear()  # Ray ends an actor that nobody holds
 
     def _ask_idle_readers(self, positions: Mapping[Partition, Position]) -> None:
         busy = {request.reader for request in self._requests.values()}

@@ -4,8 +4,9 @@ import logging
 import os
 import secrets
 import site
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,7 +30,8 @@ def ray_session(address: str) -> Iterator[None]:
                 "--ray needs Ray, which is not installed. Install stream-svm with its `ray` "
                 "extra: pip install '.[ray]' in its folder."
             ) from error
-        local = {"include_dashboard": False, "num_cpus": 0} if address == LOCAL else {}
+        stack.enter_context(redirect_stdout(sys.stderr))  # Ray's notices must not spoil --json
+        local = {"include_dashboard": False, "num_cpus": 1} if address == LOCAL else {}
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **local)
         except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:

@@ -20,6 +20,10 @@ class Checkpoints:
         for path in map(self._path, reversed(numbers)):
             try:
                 state = State.from_arrays(read_arrays(path))
+            except FileNotFoundError:
+                if self._numbers() == numbers:
+                    raise
+                return self.load()  # a running service has just replaced it
             except (DamagedArchive, KeyError):
                 say(f"{path} is damaged. Trying the checkpoint before it.")
             except ValueError as error:

@@ -56,6 +56,6 @@ def _line(reject: Reject) -> str:
         "position": reject.position,
         "reason": reject.reason,
         "detail": reject.detail,
-        "record": reject.payload.decode(errors="backslashreplace"),
+        "record": reject.payload.rstrip(b"\r\n").decode(errors="backslashreplace"),
     }
     return json.dumps(entry) + "\n"  # ASCII, so that `cat` cannot steer a terminal

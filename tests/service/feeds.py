@@ -7,6 +7,7 @@ import time
 from collections import Counter
 
 from stream_svm.connectors.state.folder import open_state
+
 from tests.support import free_port, metric, payload, run_cli, wait_until
 
 LIARS = {"t0", "t1"}

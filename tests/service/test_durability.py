@@ -7,9 +7,9 @@ import subprocess
 
 import numpy as np
 import pytest
+from stream_svm.connectors.state.folder import open_state
 
 from stream_svm.archive import read_arrays, write_arrays
-from stream_svm.connectors.state.folder import open_state
 from tests.service.feeds import (
     checkpoints,
     kill_after_a_checkpoint,

@@ -1,15 +1,14 @@
 """Kafka as teams run it, against a real broker."""
 
-import json
 import random
 import time
 from datetime import UTC, datetime
 
 from kafka import TopicPartition
-
 from stream_svm.connectors.sources.kafka_writer import write_to_kafka
 from stream_svm.connectors.state.checkpoints import Checkpoints
 from stream_svm.connectors.state.folder import open_state
+
 from tests.service.feeds import (
     LIARS,
     checkpoints,
@@ -198,11 +197,13 @@ def test_a_search_log_is_joined_across_topics_and_a_crash(tmp_path, kafka, spawn
         return {**search(i), "action_name": "click", "event_attributes": target}
 
     shown = {"user_query": "lamp", "query_response_hit_ids": ["d0", "d1", "d2"]}
-    kafka.send(queries, [search(i) | shown for i in range(3000)])
-    kafka.send(events, [click(i) for i in range(2990)])
+    kafka.send(queries, [search(i) | shown for i in range(2999)])
+    kafka.send(events, [click(i) for i in range(2989)])
     url = kafka.url(queries, events)
     service = start_service(spawn, url, state, "--format", "ubi")
     service.reaches("consumer_lag_records", 0)
+    kafka.send(queries, [search(2999) | shown])
+    kafka.send(events, [click(2989)])
     wait_until(lambda: checkpoints(state) and _offsets(state) == 5990)
     service.kill()
     service.wait()
@@ -210,7 +211,7 @@ def test_a_search_log_is_joined_across_topics_and_a_crash(tmp_path, kafka, spawn
     kafka.send(events, [click(i) for i in range(2990, 3000)])
     summary = learn(url, state)
     assert (summary["labels"], summary["rejected"]) == (9000, 0)
-    assert json.dumps(summary["search"]) == ""
+    assert summary["search"] == {"queries": 3000, "click joined to a hit list": 3000}
 
 
 def _offsets(state):

@@ -36,6 +36,7 @@ def broker(tmp_path_factory):
     settings = [
         "listeners=" + ",".join(f"{name}://127.0.0.1:{p}" for name, p in listeners.items()),
         f"controller.quorum.voters=1@127.0.0.1:{controller}",
+        "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
         "ssl.keystore.type=PEM",
         f"ssl.keystore.location={folder / 'keystore.pem'}",
         "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512",

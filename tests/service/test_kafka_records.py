@@ -6,7 +6,6 @@ from types import SimpleNamespace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from kafka.record import MemoryRecordsBuilder
-
 from stream_svm.connectors.sources.kafka_cluster import Position
 from stream_svm.connectors.sources.kafka_records import unpack
 

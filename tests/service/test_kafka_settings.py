@@ -1,5 +1,4 @@
 import pytest
-
 from stream_svm.connectors.feed import UserError
 from stream_svm.connectors.sources.kafka_settings import PASSWORD_VARIABLE, KafkaSettings
 

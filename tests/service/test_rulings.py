@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from stream_svm.connectors.state.folder import open_state
 from stream_svm.connectors.state.rulings import read_rulings, record_rulings
 from stream_svm.connectors.web.names import short_name
+
 from tests.service.feeds import learn, lines, records, refusal, start_service, stop, write
 from tests.support import wait_until
 

@@ -7,8 +7,8 @@ import subprocess
 import sys
 
 import pytest
-
 from stream_svm.connectors.state.folder import open_state
+
 from tests.service.feeds import (
     LIARS,
     learn,
