@@ -39,7 +39,7 @@ def count_by_status(snapshot: Snapshot) -> dict[str, int]:
 def worst_first(snapshot: Snapshot, status: str | None = None) -> NDArray[np.intp]:
     """Return indices of teachers: suspects, then the rest, by suspicion and then by lies told."""
     table = snapshot.table
-    suspicion = table["suspicion"].round(2)  # as it is shown
+    suspicion = table["suspicion"].round(3)  # among the certain, the count of lies decides
     lies = table["lie_rate"] * table["labels"]
     order = np.lexsort((lies, suspicion, has_status(snapshot, "suspect")))[::-1]
     return order if status is None else order[has_status(snapshot, status)[order]]

@@ -18,7 +18,7 @@ CANNOT_JUDGE = (
 MEANINGS = {
     "suspect": "What the other teachers taught contradicts this teacher too often for chance.",
     "good": "This teacher agrees with what the other teachers taught.",
-    "unjudged": "There is too little evidence to judge this teacher.",
+    "unjudged": "There is too little evidence either to name this teacher or to clear it.",
     "banned": "A person banned this teacher.",
     "trusted": "A person vouched for this teacher, which overrides the judges.",
 }
