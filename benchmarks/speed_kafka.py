@@ -1,12 +1,11 @@
 """`stream-svm run` on Kafka, against kafka-python with json and river, and against a bare poll.
 
-Our time is the whole command's: starting, reviews, the last re-solve and the checkpoint.
+Our time includes HTTP, reviews, the last re-solve and checkpoints. The peers' leaves out start-up.
 """
 
 import argparse
 import sys
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -18,18 +17,24 @@ from stream_svm.encoding import encode_records
 from tests.broker import Broker
 from tests.support import COMMAND, free_port
 
-PEERS = {"river": "kafka-python, json, river", "poll": "bare KafkaConsumer.poll"}
+JOBS = "stream-svm run", "the same, less start-up", "kafka-python, json, river", "a bare poll"
 
 
-def ours(url, labels, test):
-    with TemporaryDirectory() as state:
-        options = "--until-end", "--json", "--listen", f"127.0.0.1:{free_port()}"
-        run = measure(*COMMAND, "run", url, "--state", state, *options)
-        model = open_state(Path(state)).learner.snapshot().model
-    assert run.output["labels"] == labels
+def run(url, state):
+    options = "--until-end", "--json", "--listen", f"127.0.0.1:{free_port()}"
+    return measure(*COMMAND, "run", url, "--state", state, *options)
+
+
+def ours(url, tiny_url, labels, test):
+    """Return the costs of the whole command, and the same less those of a run of ten labels."""
+    with TemporaryDirectory() as name:
+        whole, start = run(url, Path(name, "whole")), run(tiny_url, Path(name, "start"))
+        model = open_state(Path(name, "whole")).learner.snapshot().model
+    assert whole.output["labels"] == labels
     guesses = model.probabilities(encode_records([r["features"] for r in test])[0]) > 0.5
     error = np.mean(guesses != [r["label"] > 0 for r in test])
-    return run.wall / labels, run.cpu / labels, run.peak_mb, error
+    times = (whole.wall, whole.cpu), (whole.wall - start.wall, whole.cpu - start.cpu)
+    return [(wall / labels, cpu / labels, whole.peak_mb, error) for wall, cpu in times]
 
 
 def peer(job, address, topic, labels, *data):
@@ -41,30 +46,32 @@ def peer(job, address, topic, labels, *data):
 def compare(broker, name, args):
     train, test = read_set(args.data, name)
     topic = fill_topic(broker, payloads(train, args.labels), partitions=4)
-    runs = {title: [] for title in ["stream-svm run", *PEERS.values()]}
+    tiny = fill_topic(broker, payloads(train, 10), partitions=4)
+    runs = []
     for _ in range(args.rounds):
-        runs["stream-svm run"].append(ours(broker.url(topic), args.labels, test))
-        for job, title in PEERS.items():
-            runs[title].append(peer(job, broker.address, topic, args.labels // 10, args.data, name))
-    medians = {title: [*map(median, zip(*found, strict=True))] for title, found in runs.items()}
-    our_wall, our_cpu, *_ = medians["stream-svm run"]
-    for title, (wall, cpu, peak, error) in medians.items():
+        feed = broker.address, topic, args.labels // 5, args.data, name
+        peers = [peer(job, *feed) for job in ("river", "poll")]
+        runs.append([*ours(broker.url(topic), broker.url(tiny), args.labels, test), *peers])
+    medians = np.median(runs, axis=0)
+    (river_wall, river_cpu, *_), (poll_wall, *_) = medians[2:]
+    for title, (wall, cpu, peak, error) in zip(JOBS, medians, strict=True):
         cost = f"{1 / wall:,.0f}", f"{cpu * 1e6:.1f}", f"{peak:.0f}"
-        ratios = f"{wall / our_wall:.1f}×", f"{cpu / our_cpu:.1f}×"
+        ratios = f"{river_wall / wall:.1f}×", f"{river_cpu / cpu:.1f}×", f"{poll_wall / wall:.0%}"
         yield name, title, *cost, "" if np.isnan(error) else f"{error:.1%}", *ratios
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--labels", type=int, default=500_000, help="the peers read a tenth")
+    parser.add_argument("--labels", type=int, default=500_000, help="the peers read a fifth")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--sets", nargs="+", default=["rcv1", "adult"], choices=["rcv1", "adult"])
     args = parser.parse_args()
     with TemporaryDirectory() as folder, Broker(Path(folder)) as broker:
         rows = [row for name in args.sets for row in compare(broker, name, args)]
     costs = "labels/s", "CPU µs/label", "peak MB"
-    print(table(["data", "job", *costs, "error", "our speed, wall", "our speed, CPU"], rows))
+    ratios = "against river, wall", "against river, CPU", "share of a bare poll"
+    print(table(["data", "job", *costs, "error", *ratios], rows))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The `stream-svm` command."""
 
 import functools
+import gc
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -47,6 +48,8 @@ def _load(name: str) -> click.Command:
 
 def _invoke(callback: Callable[..., None], /, **options: Any) -> None:
     """Run a command, and turn what the user can mend into a message without a traceback."""
+    # Decoding makes millions of short-lived objects and no cycles: the collector can rest.
+    gc.set_threshold(100_000, 20, 100)
     from stream_svm.compiling import on_first_compile  # slow to import, so not for --help
 
     on_first_compile(lambda: say("Compiling the learner. This happens once, and takes a while."))
@@ -56,6 +59,8 @@ def _invoke(callback: Callable[..., None], /, **options: Any) -> None:
         raise  # click ends quietly, as `| head` expects
     except (UserError, OSError) as error:
         raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from error
+    finally:
+        gc.freeze()  # or exiting would walk all of numba's objects
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

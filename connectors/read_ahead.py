@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from .feed import Batch, Source
 
 TURN_SECONDS = 0.25
-QUEUED_BATCHES = 32  # enough to keep reading through a re-solve
+QUEUED_BATCHES = 256  # enough to keep reading through a re-solve
 PARTING_SECONDS = 5  # a source that hangs must not hold up a shutdown
 
 

@@ -1,7 +1,7 @@
 """Fetches and decodes. A reader remembers no position, so it can run anywhere and be replaced."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 from kafka import errors
@@ -13,7 +13,7 @@ from .kafka_cluster import Cluster, Partition, Position, Unavailable
 from .kafka_records import unpack
 from .kafka_settings import KafkaSettings
 
-BATCH_RECORDS = 1000  # decoding more at once would keep HTTP requests waiting
+BATCH_BYTES = 1 << 17  # more would overflow the processor's cache, and keep HTTP requests waiting
 IDLE_WAIT_MS = 200
 
 
@@ -94,12 +94,13 @@ class Reader:
         if isinstance(content, Reject) or not content.positions:
             yield Batch(rejects=[content] if isinstance(content, Reject) else []), after
             return
-        for begin in range(0, len(content.positions), BATCH_RECORDS):
-            end = begin + BATCH_RECORDS
+        count = len(content.positions)
+        size = sum(map(len, filter(None, content.payloads)))
+        step = max(1, count * BATCH_BYTES // (size + count))
+        for begin, end in pairwise([*range(0, count, step), count]):
             offsets, payloads = content.positions[begin:end], content.payloads[begin:end]
-            batch = self._decoder.decode(replace(content, positions=offsets, payloads=payloads))
-            last = end >= len(content.positions)
-            yield batch, after if last else Position(after.topic_id, content.positions[end])
+            batch = self._decoder.decode(Chunk(content.origin, offsets, payloads))
+            yield batch, after if end == count else Position(after.topic_id, content.positions[end])
 
 
 def origin(partition: Partition) -> str:

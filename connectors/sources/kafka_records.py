@@ -5,12 +5,16 @@ batch's header; we step over keys, times and headers ourselves, since building o
 would take longer than learning the label.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 from kafka import codec
 from kafka.record import MemoryRecords
-from kafka.record.util import decode_varint
+
+from stream_svm.compiling import inner_kernel, kernel
+from stream_svm.rows import Array
 
 from ..feed import Chunk, Reject, UserError
 from ..formats.reasons import Problem
@@ -33,7 +37,7 @@ def unpack(origin: str, fetched: Any, start: Position) -> tuple[Chunk | Reject, 
     for batch, body, committed in _batches(origin, fetched):
         try:
             records = _open(batch, body) if committed else b""
-            offsets, values = _split(records, batch.base_offset, start.offset)
+            offsets, values = _split(records, batch, start.offset)
         except Exception as error:  # every codec raises its own
             if chunk.positions:
                 break  # the next fetch begins with this batch
@@ -75,20 +79,44 @@ def _open(batch: Any, body: bytes) -> bytes:
     return _DECOMPRESS[batch.compression_type](body)
 
 
-def _split(records: bytes, base: int, first: int) -> tuple[list[int], list[bytes | None]]:
-    """Return the offsets and the values of the records from offset `first` on."""
-    offsets, values = [], []
-    end, total = 0, len(records)
-    while end < total:
-        length, at = decode_varint(records, end)
+def _split(records: bytes, batch: Any, first: int) -> tuple[list[int], list[bytes | None]]:
+    """Return the offsets and the values of the batch's records from offset `first` on."""
+    spans = np.empty((3, min(batch.records_count, len(records))), np.int64)
+    if _find_values(np.frombuffer(records, np.uint8), batch.base_offset, spans) != len(records):
+        raise ValueError("its records do not add up to its length")
+    offsets, starts, stops = spans.tolist()
+    values = [records[a:b] if a <= b else None for a, b in zip(starts, stops, strict=True)]
+    skipped = bisect_left(offsets, first)  # a fetch returns whole batches
+    return offsets[skipped:], values[skipped:]
+
+
+@kernel
+def _find_values(records: Array, base: int, spans: Array) -> int:
+    """Write each record's offset, and where its value starts and stops, to a column of `spans`.
+
+    A tombstone stops before it starts. Return where the last record ends, or -1 on an overrun.
+    """
+    end = 0
+    for i in range(spans.shape[1]):
+        length, at = _varint(records, end)
         end = at + length
-        _, at = decode_varint(records, at + 1)  # one byte of attributes, then the time
-        delta, at = decode_varint(records, at)
-        key_length, at = decode_varint(records, at)
-        value_length, at = decode_varint(records, at + key_length if key_length > 0 else at)
-        if not at <= end <= total:
-            raise ValueError("a record overruns it")
-        if base + delta >= first:  # a fetch returns whole batches
-            offsets.append(base + delta)
-            values.append(records[at : at + value_length] if value_length >= 0 else None)
-    return offsets, values
+        _, at = _varint(records, at + 1)  # one byte of attributes, then the time
+        delta, at = _varint(records, at)
+        key_length, at = _varint(records, at)
+        value_length, at = _varint(records, at + max(0, key_length))
+        if not 0 <= at <= at + max(0, value_length) <= end <= len(records):
+            return -1
+        spans[0, i], spans[1, i], spans[2, i] = base + delta, at, at + value_length
+    return end
+
+
+@inner_kernel
+def _varint(data: Array, at: int) -> tuple[int, int]:
+    """Return the zigzag number at `at` and the place after it. Never reads outside `data`."""
+    number = 0
+    for shift in range(0, 64, 7):
+        byte = np.int64(data[at]) if 0 <= at < len(data) else 0
+        number, at = number | int(byte & 0x7F) << shift, at + 1
+        if byte < 0x80:
+            break
+    return (number >> 1) ^ -(number & 1), at
