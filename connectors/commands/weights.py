@@ -32,6 +32,6 @@ def weights(state: Path, as_json: bool, as_csv: bool, opensearch: bool) -> None:
         click.echo(found.as_json() if as_json else found.as_csv() if as_csv else found.as_table())
     if found.is_partial:
         say(
-            f"These weights cover only part of the model: {found.share:.0%} of its weight. The "
+            f"These weights cover only part of the model: {found.share:.1%} of its weight. The "
             "rest is on words, categories or crosses, so they will not rank quite as it does."
         )

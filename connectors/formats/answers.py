@@ -9,7 +9,7 @@ from typing import Any
 from stream_svm.labels import SIGNS
 
 from ..feed import UserError
-from .cells import listed
+from .cells import listed, quoted
 
 _WORDS = dict.fromkeys(("1", "true", "t", "yes", "y", "positive", "pos", "accept"), True)
 _WORDS |= dict.fromkeys(("0", "-1", "false", "f", "no", "n", "negative", "neg", "reject"), False)
@@ -25,6 +25,8 @@ def spelling(value: Any) -> str:
     """
     if isinstance(value, list) and len(value) <= 1:  # a multiple choice with one box ticked
         value = value[0] if value else None
+    if isinstance(value, list | dict):
+        return quoted(value)
     text = "" if value is None else str(value).strip().lower()
     if text in _ABSENT:
         return ""

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import reprlib
 from collections.abc import Sequence
 from itertools import chain
 
@@ -32,10 +33,11 @@ def csv_rows(rows: Sequence[Sequence[str]], separator: str) -> str:
     return text.getvalue()
 
 
-def quoted(value: object, limit: int = 60) -> str:
+def quoted(value: object) -> str:
     """Return a value as a message should show it: short, and safe to print."""
-    text = repr(value)
-    return text if len(text) <= limit else text[: limit - 3] + "..."
+    return (
+        repr(value[:60] + "..." * (len(value) > 60)) if type(value) is str else reprlib.repr(value)
+    )
 
 
 def listed(names: Sequence[str], limit: int = 12) -> str:

@@ -1,11 +1,21 @@
 """Read a table's rows by column."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .cells import quoted
-from .fields import Fields, falls_back_on_text, feature_name, item_is_text, purpose_of
+from .fields import (
+    Fields,
+    falls_back_on_text,
+    feature_name,
+    item_is_text,
+    plain_category,
+    plain_id,
+    purpose_of,
+)
 from .numbers import parse_number
+from .parsing import is_utf8
 from .reasons import INVALID_UTF8, MAX_RECORD_BYTES, TOO_LARGE, Problem
 from .schema import Schema
 from .tables import Layout, TableChunk
@@ -16,6 +26,7 @@ Column = Sequence[str]
 class TableReader:
     def __init__(self, schema: Schema, layout: Layout) -> None:
         self._layout = layout
+        self._category = functools.partial(plain_category, schema=schema)
         self._names = [schema.hashed_name(feature_name(name)) for name in layout.header]
         self.positions = _positions_by_use(schema, layout.header, self._names)
         used = [position for positions in self.positions.values() for position in positions]
@@ -29,7 +40,7 @@ class TableReader:
 
         def only(use: str) -> Sequence[Any]:
             found = self.positions[use]
-            return list(map(str.strip, columns[found[0]])) if found else [None] * count
+            return _each(plain_id, columns[found[0]]) if found else [None] * count
 
         texts = [columns[position] for position in self.positions["text"]]
         return Fields(
@@ -62,7 +73,7 @@ class TableReader:
         for position in self.positions["number"]:
             values[self._names[position]] = self._numbers(position, columns[position], problems)
         for position in self.positions["category"]:
-            values[self._names[position]] = list(map(str.strip, columns[position]))
+            values[self._names[position]] = _each(self._category, columns[position])
         names = sorted(values)  # so that the order of the columns changes nothing
         rows = zip(*(values[name] for name in names), strict=True)
         return [dict(zip(names, row)) for row in rows]  # noqa: B905 (the keyword costs a third)
@@ -90,6 +101,12 @@ class TableReader:
             return None
 
 
+def _each(clean: Callable[[str], str], cells: Column) -> list[str]:
+    """Clean each distinct cell once."""
+    cleaned = {cell: clean(cell) for cell in set(cells)}
+    return list(map(cleaned.__getitem__, cells))
+
+
 def _positions_by_use(
     schema: Schema, header: Sequence[str], names: list[str]
 ) -> dict[str, list[int]]:
@@ -113,9 +130,6 @@ def _unreadable(payloads: Sequence[bytes | None]) -> dict[int, Problem]:
     for index, payload in enumerate(payloads):
         if payload and len(payload) > MAX_RECORD_BYTES:
             problems[index] = TOO_LARGE
-        elif payload and not payload.isascii():
-            try:
-                payload.decode()
-            except UnicodeDecodeError:
-                problems[index] = INVALID_UTF8
+        elif payload and not payload.isascii() and not is_utf8(payload):
+            problems[index] = INVALID_UTF8
     return problems

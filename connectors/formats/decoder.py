@@ -25,6 +25,7 @@ from .tables import TableChunk
 from .ubi import EventReader
 
 T = TypeVar("T")
+_IDS = (str, int, float)
 
 
 @dataclass
@@ -78,7 +79,7 @@ class Decoder:
         teachers = _teachers(fields.teachers, problems)
         items = None
         if fields.items is not None:
-            items = [None if item is None else str(item) or None for item in fields.items]
+            items = [str(item) or None if type(item) in _IDS else None for item in fields.items]
         return Decoded(rows, y, teachers, items, problems)
 
     def _label_problem(self, answer: Any) -> Problem:
@@ -86,7 +87,9 @@ class Decoder:
             name = quoted(self._schema.label)
             remedy = "name the field with --label, or read a search log with --format ubi"
             return Problem("no_label", f"{name} is missing or empty; {remedy}")
-        remedy = "say what it means with --positive or --negative"
+        remedy = (
+            "write true, false, 1 or 0 without quotes, or name it with --positive or --negative"
+        )
         return Problem("unknown_label", f"the label {quoted(answer)} is unknown; {remedy}")
 
 

@@ -1,5 +1,6 @@
 """What each field of a record is for, and the columns that every format is read into."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -11,9 +12,9 @@ Purpose = Literal["teacher", "label", "item", "text", "feature", "other", "unuse
 
 # Never features unless named: they give the answer away, or say nothing about the item.
 _BOOKKEEPING = (
-    *("teacher", "label", "item", "gold", "gold_*", "golden*", "ground?truth", "true?label"),
+    *("teacher", "label", "item", "gold", "gold_*", "golden*", "ground_truth", "true_label"),
     *("", "id", "index", "unnamed: *", "_*", "timestamp", "annotation_id", "lead_time"),
-    *("probability", "teacher_status", "contradicted"),
+    *("date", "*_date", "*_at", "probability", "teacher_status", "contradicted"),
 )
 
 
@@ -32,6 +33,17 @@ class Fields:
 def feature_name(path: str) -> str:
     """A feature has the same name in a column as inside a record's `features`."""
     return path.removeprefix("features.")
+
+
+def plain_id(cell: str) -> str:
+    """Undo what saving does to an id: one empty cell makes pandas write 17 as 17.0."""
+    text = cell.strip()
+    return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
+
+
+def plain_category(cell: str, schema: Schema) -> str:
+    """People type the cells of a table, so there "Red" and "red" are one category."""
+    return plain_id(unicodedata.normalize("NFKC", cell).casefold() if schema.tabular else cell)
 
 
 def purpose_of(path: str, schema: Schema) -> Purpose:

@@ -12,17 +12,22 @@ from collections import Counter
 import msgspec
 
 from ..feed import Batch
+from ..terminal import printable
 from .names import NumericNames
 from .searches import Search, labels_of
 from .ubi import Event, Events
 
 WINDOW_SECONDS = 30 * 60
 MAX_OPEN_ENTRIES = 500_000  # past this, the searches that are due first close early
+_EVENTS_PER_MARK = 50  # a stream's time is their median, which one wrong clock cannot move
+_CLOSED_EARLY = "searches closed early, as the join was full"
+_MAX_COUNTS = 50
 _REMEMBERED_CLOSED = 50_000
 
 
 class _State(msgspec.Struct):
     open: dict[str, Search] = {}
+    opened: int = 0
     closed: dict[str, None] = {}  # the latest query ids, oldest first
     query_marks: dict[str, float] = {}  # the event time that each origin has reached
     event_marks: dict[str, float] = {}
@@ -32,7 +37,7 @@ class _State(msgspec.Struct):
 class Join:
     def __init__(self, state: _State | None = None) -> None:
         self._state = state or _State()
-        self._due = sorted((search.due, name) for name, search in self._state.open.items())
+        self._due = sorted((s.due, s.serial, name) for name, s in self._state.open.items())
         self._entries = sum(search.size for search in self._state.open.values())
         self._heard: dict[str, float] = {}  # when queries and events last came, by the wall clock
         self._counts = Counter(self._state.counts)
@@ -52,24 +57,34 @@ class Join:
         return dict(sorted((+self._counts).items()))
 
     def describe(self) -> str:
-        lines = [f"{count:>12,}  {name}" for name, count in self.counts.items()]
+        lines = [f"{count:>12,}  {printable(name)}" for name, count in self.counts.items()]
         if self._state.open:
             lines.append(f"{len(self._state.open):>12,}  searches are still open")
+        if self._counts[_CLOSED_EARLY]:
+            lines.append(
+                "Clicks may have missed those that closed early. Give queries and events as "
+                "separate files or topics, each oldest first."
+            )
         return "\n".join(["Search log:", *lines])
 
     def add(self, events: Events, now: float) -> Batch:
         """Take in one chunk's events, and return the labels of the searches that closed."""
-        self._counts.update(events.counts)
+        for name, count in events.counts.items():
+            is_new = name.endswith(" ignored") and name not in self._counts
+            full = is_new and len(self._counts) >= _MAX_COUNTS  # strangers name the actions
+            self._counts["other actions ignored" if full else name] += count
         queries = [event for event in events.events if event.kind == "query"]
         others = [event for event in events.events if event.kind != "query"]
         for kind, group, marks in (
             ("queries", queries, self._state.query_marks),
             ("events", others, self._state.event_marks),
         ):
-            if group:
+            for start in range(0, len(group), _EVENTS_PER_MARK):
+                run = group[start : start + _EVENTS_PER_MARK]
+                middle = statistics.median_low([event.time for event in run])
+                marks[events.origin] = max(middle, marks.get(events.origin, middle))
                 self._heard[kind] = now
-                marks[events.origin] = statistics.median_low([event.time for event in group])
-                self._take(group, marks[events.origin])
+                self._take(run, marks[events.origin])
         return self._close_until(self._watermark(events))
 
     def advance(self, now: float) -> Batch:
@@ -96,8 +111,9 @@ class Join:
                 if event.kind == "query" and event.query_id in self._state.closed:
                     self._counts["queries after their search closed"] += 1
                     continue
-                search = searches[event.query_id] = Search(due)
-                heapq.heappush(self._due, (due, event.query_id))
+                search = searches[event.query_id] = Search(due, self._state.opened)
+                heapq.heappush(self._due, (due, search.serial, event.query_id))
+                self._state.opened += 1
             elif due > search.due:
                 search.due = due
             entries += search.add(event)
@@ -117,12 +133,12 @@ class Join:
     def _close_until(self, watermark: float) -> Batch:
         state, closing = self._state, []
         while self._due and (self._due[0][0] < watermark or self._entries > MAX_OPEN_ENTRIES):
-            due, name = heapq.heappop(self._due)
+            due, serial, name = heapq.heappop(self._due)
             if state.open[name].due > due:
-                heapq.heappush(self._due, (state.open[name].due, name))
+                heapq.heappush(self._due, (state.open[name].due, serial, name))
                 continue
             if due >= watermark:
-                self._counts["searches closed early, as the join was full"] += 1
+                self._counts[_CLOSED_EARLY] += 1
             closing.append(state.open.pop(name))
             self._entries -= closing[-1].size
             state.closed[name] = None

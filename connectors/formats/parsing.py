@@ -13,6 +13,8 @@ T = TypeVar("T")
 PARSE_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _FRAME_BYTES = 5  # Schema Registry: a zero byte, then the schema's id
 _NOT_FINITE = re.compile(rb"[:,\[]\s*-?(NaN|Infinity)\s*[,\]}]")
+_UTF16 = '{"'.encode("utf-16-le")
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _TOMBSTONE = Problem("tombstone", "the message has no value")
 _BINARY = Problem(
     "binary_format",
@@ -32,10 +34,9 @@ def parse_all(
     ]
     values: list[T] = []
     problems = {}
-    remaining = map(decode, bodies)
-    while len(values) < len(bodies):
+    for body in bodies:  # not `map`, which would keep other threads waiting until it is done
         try:
-            values.extend(remaining)  # keeps what it had when a payload fails
+            values.append(decode(body))
         except PARSE_ERRORS as error:
             problems[len(values)] = explain(error, payloads[len(values)])
             values.append(blank)
@@ -49,20 +50,43 @@ def explain(error: Exception, payload: bytes | None) -> Problem:
         return TOO_LARGE
     if isinstance(error, RecursionError):
         return TOO_DEEP
-    if payload.startswith(b"\xff\xfe") or isinstance(error, UnicodeDecodeError):
+    if _UTF16 in payload[:8]:
         return INVALID_UTF8
     if _is_binary(payload):
         return _BINARY
+    if not is_utf8(payload):
+        return INVALID_UTF8
     if "out of range" in str(error) or _NOT_FINITE.search(payload):
         return Problem("not_finite", "the record holds NaN or infinity; write null for no value")
-    if isinstance(error, msgspec.ValidationError) and payload.rstrip().endswith((b"}", b"]")):
+    if isinstance(error, msgspec.ValidationError) and is_json(payload):
         return Problem("bad_record", str(error))
-    return Problem("not_json", f"{error}; write one JSON object per line, or use --format csv")
+    hint = "; for a table, use --format csv" * (b"{" not in payload and b"," in payload)
+    return Problem("not_json", f"a record must be one JSON object ({error}){hint}")
+
+
+def is_json(payload: bytes) -> bool:
+    try:
+        msgspec.json.decode(_unframed(payload), type=msgspec.Raw)
+    except PARSE_ERRORS:
+        return False
+    return True
+
+
+def is_utf8(payload: bytes) -> bool:
+    try:
+        payload.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _is_binary(payload: bytes) -> bool:
-    framed = payload.startswith(b"\0") and not payload[_FRAME_BYTES:].lstrip().startswith(b"{")
-    return framed or payload.startswith((b"Obj\x01", b"\xc3\x01"))  # Avro's own two headers
+    is_object = _unframed(payload).lstrip().startswith(b"{")
+    return not is_object and bool(_CONTROL_BYTE.search(payload[:16]))
+
+
+def _unframed(payload: bytes) -> bytes:
+    return payload[_FRAME_BYTES:] if payload.startswith(b"\0") else payload
 
 
 def flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

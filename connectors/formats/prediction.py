@@ -16,6 +16,7 @@ from .records import decode_object
 from .schema import Schema
 from .ubi import BadEventError, EventReader, query_text
 
+MAX_RECORDS = 100_000
 _decode_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
@@ -34,6 +35,7 @@ def read_request(schema: Schema, body: bytes) -> Request:
     if not single:
         (records,), problems = parse_all(_decode_list, payloads, [])
         _refuse(problems, "The body")
+        _check_count(records)
         payloads = list(map(bytes, records))
     fields = _decoder(msgspec.msgpack.encode(schema)).fields(Chunk("", [], payloads))
     rows, problems = encode_fields(fields)
@@ -48,7 +50,8 @@ def _query(schema: Schema, body: bytes) -> Request | None:
     candidates = record.get("candidates", record.get("query_response_hit_ids"))
     if not isinstance(candidates, list):
         return None
-    query = query_text(record) or str(record.get("query", ""))
+    _check_count(candidates)
+    query = query_text(record) or query_text({"user_query": record.get("query")})
     reader, ids, features = EventReader(schema), [], []
     for index, candidate in enumerate(candidates):
         try:
@@ -66,6 +69,11 @@ def _query(schema: Schema, body: bytes) -> Request | None:
 @functools.lru_cache(2)
 def _decoder(schema: bytes) -> Decoder:
     return Decoder(msgspec.msgpack.decode(schema, type=Schema))
+
+
+def _check_count(records: list[Any]) -> None:
+    if len(records) > MAX_RECORDS:
+        raise UserError(f"Send at most {MAX_RECORDS:,} records at a time, not {len(records):,}.")
 
 
 def _refuse(problems: dict[int, Problem], subject: str) -> None:

@@ -11,7 +11,7 @@ from .cells import csv_rows
 from .schema import Schema
 from .search_features import POSITION_FEATURES
 
-_WHOLE = 0.995
+_WHOLE = 0.9995
 
 
 @dataclass(frozen=True)

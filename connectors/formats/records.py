@@ -7,7 +7,14 @@ from typing import Any
 import msgspec
 
 from .cells import quoted
-from .fields import Fields, falls_back_on_text, feature_name, item_is_text, purpose_of
+from .fields import (
+    Fields,
+    falls_back_on_text,
+    feature_name,
+    item_is_text,
+    plain_category,
+    purpose_of,
+)
 from .numbers import parse_number
 from .parsing import flatten, parse_all
 from .reasons import TOO_DEEP, Problem
@@ -37,6 +44,7 @@ class RecordReader:
         self._own_names = schema.own_names
         self._native = not (schema.own_names or schema.ignore) and schema.item in (None, "item")
         self._falls_back_on_text = falls_back_on_text(schema)
+        self._keeps_features = not _reaches_into_features(schema)
         self._use_of = functools.lru_cache(_CACHED_PATHS)(self._find_use)
 
     def read(self, payloads: Sequence[bytes | None]) -> Fields:
@@ -70,19 +78,20 @@ class RecordReader:
     def _rename(self, fields: dict[str, Any]) -> Record:
         """Return the native record that says the same."""
         record = Record()
-        features = {}
+        has_features = type(fields.get("features")) is dict
+        features = fields.pop("features") if has_features and self._keeps_features else {}
         texts = []
-        others_count = self._own_names and type(fields.get("features")) is not dict
+        others_count = self._own_names and not has_features
         for path, value in flatten(fields):
             use, name, is_other = self._use_of(path)
             if use == "unused" or value is None or (is_other and not others_count):
                 continue
-            if use == "as it is":
+            if use == "as it is" or (use == "category" and type(value) is list):
                 features[name] = value
             elif use == "number":
                 features[name] = _number(path, value)
             elif use == "category":
-                features[name] = _category(value)
+                features[name] = plain_category(str(value), self._schema)
             elif use == "text":
                 texts.append(" ".join(map(str, value)) if type(value) is list else str(value))
             elif use == "item and text":
@@ -109,14 +118,15 @@ class RecordReader:
         return "unused" if kind == "date" else kind, name, purpose == "other"
 
 
+def _reaches_into_features(schema: Schema) -> bool:
+    """Whether any option could choose or rename something inside a record's `features`."""
+    fields = (schema.teacher, schema.label, schema.item or "")
+    named_inside = any(name.lower().startswith(("features", "*")) for name in fields)
+    return bool(named_inside or schema.tabular or schema.feature or schema.ignore or schema.text)
+
+
 def _number(path: str, value: Any) -> Any:
     try:
         return parse_number(value) if type(value) is str else value
     except ValueError:
         raise ValueError(f"{quoted(path)} holds {quoted(value)}, which is no number") from None
-
-
-def _category(value: Any) -> Any:
-    if type(value) is str:
-        return value.strip()
-    return value if type(value) is list else str(value).lower()

@@ -1,7 +1,9 @@
 """How records are read: the user's options, and what the first files showed."""
 
+import fnmatch
+import functools
+import re
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 import msgspec
@@ -42,19 +44,26 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def hashed_name(self, name: str) -> str:
         """Return the name under which the model knows a feature."""
-        return name.lower() if self.tabular else name
+        return folded(name) if self.tabular else name
 
     def answers(self, *, words: bool) -> Answers:
         return Answers(self.positive, self.negative, self.strays, words=words)
 
 
+def folded(name: str) -> str:
+    """Return the one spelling of "Worker ID" and "worker_id"."""
+    return name.strip().lower().replace(" ", "_")
+
+
 def matches(name: str, patterns: Iterable[str]) -> bool:
     """Whether a field is named by one of the patterns, or lies inside a field that is."""
-    name = name.lower()
-    return any(
-        name == pattern or name.startswith(pattern + ".") or fnmatchcase(name, pattern)
-        for pattern in (pattern.strip().lower() for pattern in patterns)
-    )
+    return bool(_expression(tuple(patterns)).match(folded(name)))
+
+
+@functools.lru_cache(256)
+def _expression(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    options = (rf"{re.escape(p)}(\.|\Z)|{fnmatch.translate(p)}" for p in map(folded, patterns))
+    return re.compile("|".join(options) or "(?!)")
 
 
 def merge_schema(given: dict[str, Any], remembered: Schema | None) -> Schema:

@@ -49,6 +49,7 @@ def write_predictions(
     chunks: Iterable[Chunk], schema: Schema, model: Model, output: BinaryIO
 ) -> Tally:
     decoder, encoder, tally = Decoder(schema), msgspec.json.Encoder(), Tally()
+    has_features = False
     for chunk in filter(lambda chunk: chunk.payloads, chunks):
         rows, problems = encode_fields(decoder.fields(chunk))
         probabilities: NDArray[np.float64] = model.probabilities(rows)
@@ -58,4 +59,7 @@ def write_predictions(
         output.write(encoder.encode_lines(predictions))
         output.flush()  # whoever feeds a pipe may be waiting for this answer
         tally.add(chunk, problems)
+        has_features |= len(rows.indices) > 0
+    if tally.records > tally.unread and not has_features:
+        say("No record has a field that the model reads, so all get the same prediction.")
     return tally

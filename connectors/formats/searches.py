@@ -16,6 +16,7 @@ from .reasons import Problem
 from .search_features import POSITION_FEATURES, result_features
 from .ubi import Event
 
+_VALUES_PER_EVENT = 10  # hits or features that take about as much memory as an event does
 _ORPHAN = Problem(
     "orphan_action",
     "no impression or hit list showed this result within 30 minutes; read the queries and the "
@@ -25,13 +26,14 @@ _ORPHAN = Problem(
 
 class Search(msgspec.Struct, array_like=True, gc=False):
     due: float  # the event time at which it closes
-    size: int = 0  # events and hits held
+    serial: int  # of searches due at once, the first opened closes first
+    size: int = 0  # its memory, in events
     events: list[Event] = []
 
     def add(self, event: Event) -> int:
         """Keep the event, and return by how much the search grew."""
         self.events.append(event)
-        growth = len(event.objects) or 1
+        growth = 1 + (len(event.objects) + len(event.features or ())) // _VALUES_PER_EVENT
         self.size += growth
         return growth
 

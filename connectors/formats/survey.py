@@ -18,7 +18,7 @@ from .numbers import DecimalMark, decimal_mark
 from .parsing import flatten, parse_all
 from .platforms import recognise
 from .records import decode_object
-from .schema import Schema, matches
+from .schema import Schema, folded, matches
 from .tables import Layout, TableChunk
 
 _DISTINCT_CELLS = 2000  # a column that has shown this many has shown its kind
@@ -54,7 +54,7 @@ def survey_table(
     positions = TableReader(schema, layout).positions
     uses = dict.fromkeys(filter(None, header), "unused")
     uses |= {header[position]: use for use, found in positions.items() for position in found}
-    used = Counter(column.lower() for column in header if uses.get(column, "unused") != "unused")
+    used = Counter(folded(column) for column in header if uses.get(column, "unused") != "unused")
     if repeated := [column for column, count in used.items() if count > 1]:
         raise UserError(f"{name} has two columns named {quoted(repeated[0])}. Rename one.")
     return Findings(schema, uses, labels, dataclasses.replace(layout, decimal_mark=mark))

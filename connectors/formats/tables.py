@@ -9,7 +9,7 @@ from ..feed import Chunk, UserError
 from .numbers import DecimalMark
 from .platforms import PLATFORMS
 from .reasons import MAX_RECORD_BYTES
-from .schema import Schema, matches
+from .schema import Schema, folded, matches
 
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 60
@@ -37,13 +37,13 @@ def find_layout(head: bytes, schema: Schema, name: str) -> Layout:
     lines = head.splitlines(keepends=True)[:_LINES_SEARCHED]
     expected = [schema.teacher, schema.label, *schema.text, *schema.feature, *_WELL_KNOWN]
     expected = [pattern for pattern in expected if pattern.strip("*")]
-    known = {name.lower() for name in schema.kinds}
+    known = set(map(folded, schema.kinds))
     candidates = []
     for separator in _SEPARATORS:
         rows, ends = split_rows(lines, separator, final=True)
         for row, end in zip(rows, ends, strict=True):
             header = tuple(cell.strip() for cell in row)
-            names = {cell.lower() for cell in header if cell}
+            names = {folded(cell) for cell in header if cell}
             found = sum(cell in known or matches(cell, expected) for cell in names)
             fits = sum(len(other) == len(row) for other in rows)
             merit = (found, found > 0 or len(names) > 1, 2 * len(names) > len(row), fits, -end)

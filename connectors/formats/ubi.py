@@ -11,6 +11,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from stream_svm.flatten import Fault
+from stream_svm.flatten import flatten as flat_features
 from stream_svm.labels import teacher_id
 
 from ..feed import Batch, Chunk
@@ -26,6 +28,8 @@ from .search_features import own_features, result_features
 POSITIVE_ACTIONS = ("click", "add_to_cart", "purchase")
 SHOWN_ACTIONS = ("impression",)
 _BULK_HEADERS = ("index", "create")
+_NESTED = {dict, list}
+_MAX_CHARACTERS = 1000  # of an id or a query
 _MAX_SECONDS_AHEAD = 24 * 3600
 
 Kind = Literal["query", "shown", "acted"]
@@ -52,7 +56,7 @@ class Events:
     origin: str
     events: list[Event]
     counts: Counter[str]  # records that the join need not see
-    time: float | None  # the median, which one wrong clock cannot move
+    time: float | None  # their median
     unread: Collection[str] = field(default_factory=set)  # origins with more to come
 
 
@@ -72,6 +76,7 @@ def looks_like_ubi(record: dict[str, Any]) -> bool:
 class EventReader:
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
+        self._is_teacher = functools.lru_cache(1000)(lambda path: matches(path, [schema.teacher]))
         self._kind_of = functools.lru_cache(1000)(self._find_kind)
 
     def read(self, chunk: Chunk) -> Batch:
@@ -86,9 +91,8 @@ class EventReader:
             for record in line if type(line) is list else (line,):
                 try:
                     event = self._event(record, chunk.origin, position, now)
-                except (BadEventError, RecursionError) as error:
-                    problem = error.problem if isinstance(error, BadEventError) else TOO_DEEP
-                    rejects.append(problem.at(chunk.origin, position, _excerpt(record)))
+                except BadEventError as error:
+                    rejects.append(error.problem.at(chunk.origin, position, _excerpt(record)))
                     continue
                 if isinstance(event, str):
                     counts[event] += 1
@@ -105,9 +109,8 @@ class EventReader:
         for index, record in enumerate(records):
             try:
                 features[index] = self.candidate(query_text(record), record)[1]
-            except (BadEventError, RecursionError) as error:
-                problem = error.problem if isinstance(error, BadEventError) else TOO_DEEP
-                problems.setdefault(index, problem)
+            except BadEventError as error:
+                problems.setdefault(index, error.problem)
         nothing = [None] * len(records)
         return Fields(nothing, nothing, features, nothing, None, problems)
 
@@ -115,9 +118,10 @@ class EventReader:
         """Return a result's id, and its features as if it were shown first."""
         record = result if type(result) is dict else {"object_id": result}
         name = _object_id(record) or _id(record.get("object_id", record.get("id")))
-        if "event_attributes" not in record:
-            record = {"event_attributes": {"object": record, "features": record.get("features")}}
-        own = own_features(record, self._schema)
+        if "event_attributes" in record:
+            own = _own_features(record, self._schema)
+        else:
+            own = _own_features({"event_attributes": {"object": record}}, Schema())
         if not (name or own):
             raise BadEventError(
                 "bad_record", "the record has neither an object_id nor features to score"
@@ -126,12 +130,12 @@ class EventReader:
 
     def _event(self, record: dict[str, Any], origin: str, position: int, now: float) -> Event | str:
         """Return the event, or the name under which a record of no interest is counted."""
-        action = record.get("action_name")
-        if action is None and len(record) == 1 and next(iter(record)) in _BULK_HEADERS:
+        action = _id(record.get("action_name"))
+        if not action and len(record) == 1 and next(iter(record)) in _BULK_HEADERS:
             return "bulk headers"
-        kind = "query" if action is None else self._kind_of(str(action))
+        kind = self._kind_of(action) if action else "query"
         if kind is None:
-            return "other actions"
+            return f"{action[:40]} ignored"
         if not (query_id := _id(record.get("query_id"))):
             raise BadEventError(
                 "bad_record", f"the {action or 'query'} has no query_id to join it on"
@@ -146,10 +150,10 @@ class EventReader:
         else:
             ordinal = _ordinal(record["event_attributes"])
         if kind == "shown":  # what only a click carries would give the label away
-            features = own_features(record, self._schema)
+            features = _own_features(record, self._schema)
         return Event(
             kind,
-            str(action),
+            action,
             query_id,
             _seconds(record.get("timestamp"), now),
             self._teacher(record),
@@ -167,24 +171,36 @@ class EventReader:
         return "shown" if covers(spelling(action), self._schema.negative or SHOWN_ACTIONS) else None
 
     def _teacher(self, record: dict[str, Any]) -> str:
-        if self._schema.teacher == "teacher":
-            value = record.get("user_id") or record.get("client_id") or record.get("session_id")
-        else:
-            named = (v for path, v in flatten(record) if matches(path, [self._schema.teacher]))
-            value = next(named, None)
         try:
-            return teacher_id(value)
-        except ValueError as error:
+            if self._schema.teacher == "teacher":
+                get = record.get
+                return teacher_id(get("user_id") or get("client_id") or get("session_id"))
+            named = (v for path, v in flatten(record) if self._is_teacher(path))
+            return teacher_id(next(named, None))
+        except (ValueError, RecursionError) as error:
             raise BadEventError("bad_teacher", str(error)) from None
+
+
+def _own_features(record: dict[str, Any], schema: Schema) -> dict[str, Any] | None:
+    """Return them flat, since they wait in the join and in its checkpoints."""
+    try:
+        found = own_features(record, schema)
+        return flat_features(found) if found and _NESTED & set(map(type, found.values())) else found
+    except Fault as fault:
+        raise BadEventError(fault.reason, fault.detail) from None
+    except RecursionError:
+        raise BadEventError(*TOO_DEEP) from None
 
 
 def query_text(record: dict[str, Any]) -> str:
     text = record.get("user_query")
-    return text if type(text) is str else ""
+    return text[:_MAX_CHARACTERS] if type(text) is str else ""
 
 
 def _id(value: Any) -> str:
-    return value if type(value) is str else str(value) if type(value) is int else ""
+    return (
+        value[:_MAX_CHARACTERS] if type(value) is str else str(value) if type(value) is int else ""
+    )
 
 
 def _object_id(record: dict[str, Any]) -> str:

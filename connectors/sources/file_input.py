@@ -15,18 +15,18 @@ import msgspec
 
 from ..feed import Chunk, UserError
 from ..formats.columns import TableReader
-from ..formats.parsing import PARSE_ERRORS, parse_all
+from ..formats.parsing import PARSE_ERRORS, is_json, parse_all
 from ..formats.reasons import MAX_RECORD_BYTES
 from ..formats.schema import Format, Schema
 from ..formats.tables import Layout, TableChunk, find_layout, split_rows
 from ..formats.ubi import looks_like_ubi
 from ..terminal import say
-from .file_lines import CHUNK_BYTES, Lines
+from .file_lines import CHUNK_BYTES, LINE_ENDS, Lines
 
-_BY_SUFFIX: dict[str, Format] = {".csv": "csv", ".tsv": "csv", ".tab": "csv"}
+_BY_SUFFIX: dict[str, Format] = {".csv": "csv", ".tsv": "csv", ".tab": "csv", ".xlsx": "csv"}
 _BY_SUFFIX |= {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 _HEAD_BYTES = 2**18
-_ARRAY_START = re.compile(rb"\s*\[\s*\{")
+_JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
 
 
 class InputFile:
@@ -47,10 +47,11 @@ class InputFile:
                 self._replace_contents(pipe, copies)
         self.head = b"" if self.live else self._read_head()
         self.layout: Layout | None = None
-        if self.format == "csv":
-            self.layout = find_layout(self.head, schema, self.name)
+        start = self.head.removeprefix(codecs.BOM_UTF8)
+        if self.format == "csv" and (schema.format_given or not _JSON_START.match(start)):
+            self.layout = find_layout(start, schema, self.name)
         elif not self.live:
-            self._look_at_json(copies)
+            self._look_at_json(start, copies)
         self.size = self._contents.stat().st_size if self._contents else 0
 
     @contextmanager
@@ -70,23 +71,22 @@ class InputFile:
         """
         wanted = size
         while (data := lines.peek(wanted)) or not lines.is_rest(data):
-            rest = lines.is_rest(data)
-            raw = data.splitlines(keepends=True)
+            rest, overlong = lines.is_rest(data), len(data) > MAX_RECORD_BYTES
+            unended = rest and growing and not overlong and not data.endswith(LINE_ENDS)
+            raw, first = data.splitlines(keepends=True), lines.place.lines + 1
             if raw and lines.place.offset == 0:
                 raw[0] = raw[0].removeprefix(codecs.BOM_UTF8)
-            first = lines.place.lines + 1
-            if rest and growing and self._is_half_written(raw[-1]):
-                if len(raw) == 1:
+            final = (rest and not unended) or wanted > MAX_RECORD_BYTES or overlong
+            chunk, used = self._chunk(raw, first, final=final)
+            if unended and used == len(raw) and self._ends_half_written(chunk):
+                chunk, used = self._chunk(raw[: chunk.positions[-1] - first], first, final=True)
+            if raw and not used:
+                if rest:
                     return
-                data, rest = data[: -len(raw.pop())], False
-            chunk, used = self._chunk(raw, first, final=rest or len(data) > MAX_RECORD_BYTES)
-            if raw and not used:  # a quoted cell runs on past this chunk
-                if wanted <= MAX_RECORD_BYTES and not lines.is_rest(lines.peek(wanted)):
-                    wanted *= 2
-                    continue
-                chunk, used = self._chunk(raw, first, final=True)
+                wanted *= 2  # a quoted cell runs on past this chunk
+                continue
             data = data[: len(data) - sum(map(len, raw[used:]))]
-            lines.take(data, used - (bool(data) and not data.endswith((b"\n", b"\r"))))
+            lines.take(data, used - (bool(data) and not data.endswith(LINE_ENDS)))
             wanted = size
             yield chunk
 
@@ -105,20 +105,24 @@ class InputFile:
         positions = list(compress(range(first, first + len(raw)), filled))
         return Chunk(self.origin, positions, list(compress(raw, filled))), len(raw)
 
-    def _is_half_written(self, line: bytes) -> bool:
-        if line.endswith((b"\n", b"\r")) or line.isspace() or len(line) > MAX_RECORD_BYTES:
+    def _ends_half_written(self, chunk: Chunk) -> bool:
+        last = chunk.payloads[-1] if chunk.payloads else None
+        if not last or last.endswith(LINE_ENDS):
             return False
-        if self.layout is None:
-            return line.lstrip().startswith((b"{", b"[")) and not _is_json(line)
-        reader = TableReader(self.schema, self.layout)
-        rows, _ = split_rows([line], self.layout.separator, final=False)
-        if not rows or len(rows[0]) < reader.needed_cells:
-            return not line.count(b'"') % 2 or not rows  # else it ends a cell of several lines
-        return reader.positions["label"] == [len(rows[0]) - 1] and not rows[0][-1]
+        if not isinstance(chunk, TableChunk):
+            return last.lstrip().startswith((b"{", b"[")) and not is_json(last)
+        reader, row = TableReader(self.schema, chunk.layout), chunk.rows[-1]
+        label_is_cut = reader.positions["label"] == [len(row) - 1] and not row[-1]
+        return len(row) < reader.needed_cells or label_is_cut
 
-    def _look_at_json(self, copies: ExitStack) -> None:
-        lines = self.head.splitlines()
-        if _ARRAY_START.match(self.head) and (len(lines) == 1 or not _is_json(lines[0])):
+    def _look_at_json(self, start: bytes, copies: ExitStack) -> None:
+        self.format = "ubi" if self.format == "ubi" else "jsonl"
+        lines = start.splitlines()
+        if (
+            start.lstrip().startswith(b"[")
+            and _JSON_START.match(start)
+            and (len(lines) == 1 or not is_json(lines[0]))
+        ):
             self._unpack_array(copies)
         records, _ = parse_all(msgspec.json.decode, self.head.splitlines()[:20], None)
         firsts = [value[0] if type(value) is list and value else value for value in records]
@@ -150,7 +154,7 @@ class InputFile:
 
     def _read_head(self) -> bytes:
         with self.open() as lines:
-            return lines.peek(_HEAD_BYTES)[: 4 * _HEAD_BYTES].removeprefix(codecs.BOM_UTF8)
+            return lines.peek(_HEAD_BYTES)[: 4 * _HEAD_BYTES]
 
 
 def _existing(path: str) -> Path:
@@ -165,10 +169,6 @@ def _format_by_name(path: str, schema: Schema) -> Format:
     if schema.format_given or schema.format == "ubi":
         return schema.format
     return _BY_SUFFIX.get(Path(path.lower().removesuffix(".gz")).suffix, schema.format)
-
-
-def _is_json(line: bytes) -> bool:
-    return not parse_all(msgspec.json.Decoder(msgspec.Raw).decode, [line], msgspec.Raw())[1]
 
 
 def _table_chunk(

@@ -12,9 +12,9 @@ import msgspec
 from ..feed import UserError
 from ..formats.reasons import MAX_RECORD_BYTES
 
-CHUNK_BYTES = 2**20
+CHUNK_BYTES = 2**18  # its decoded objects fit the CPU cache, which a megabyte's do not
 _PIPE_WAIT_SECONDS = 0.05
-_LINE_ENDS = (b"\n", b"\r")
+LINE_ENDS = (b"\n", b"\r")
 
 
 class Place(msgspec.Struct, frozen=True, array_like=True):
@@ -61,7 +61,7 @@ class Lines:
         """Move past the start of what was peeked, and past the rest of an overlong line."""
         self._consume(data, line_ends)
         while len(data) > MAX_RECORD_BYTES and not self.is_rest(b""):
-            if data.endswith(_LINE_ENDS):
+            if data.endswith(LINE_ENDS):
                 return
             self._fill(CHUNK_BYTES)
             rest, end, _ = self._buffer.partition(b"\n")

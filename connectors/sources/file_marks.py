@@ -26,7 +26,7 @@ class Mark(msgspec.Struct, frozen=True):
     def after(self, chunk: Chunk, place: Place, file: InputFile) -> "Mark":
         """Return the mark once a chunk that ends at `place` has been read."""
         header = len("".join(file.layout.header)) if file.layout else 0
-        head = file.head[: min(place.offset - 3, _HEAD_BYTES + 2 * header)]  # 3: a byte-order mark
+        head = file.head[: min(place.offset, _HEAD_BYTES + 2 * header)]
         ends = [_checksum(payload) for payload in chunk.payloads[:1] + chunk.payloads[-1:]]
         witnesses = (*(self.witnesses or ends)[:1], *(ends or self.witnesses)[-1:])
         return msgspec.structs.replace(

@@ -9,7 +9,7 @@ from ..feed import UserError
 from ..formats.cells import listed
 from ..formats.columns import TableReader
 from ..formats.numbers import decimal_mark
-from ..formats.schema import Schema, merge_schema
+from ..formats.schema import Schema, folded, merge_schema
 from ..formats.survey import Cells, count_cells, with_kinds
 from ..formats.tables import Layout
 from ..terminal import say
@@ -44,8 +44,8 @@ def _fit_table(file: InputFile, layout: Layout) -> None:
     if not schema.tabular:  # it learned from JSON, which carries its own types
         file.schema = with_kinds(schema, cells, mark)
     positions = TableReader(file.schema, layout).positions
-    present = {name.lower() for name in layout.header}
-    missing = [n for n, kind in schema.kinds.items() if kind != "date" and n.lower() not in present]
+    present = set(map(folded, layout.header))
+    missing = [n for n, kind in schema.kinds.items() if kind != "date" and folded(n) not in present]
     missing += [] if positions["text"] else schema.text
     if not (positions["text"] or positions["number"] or positions["category"]):
         raise UserError(

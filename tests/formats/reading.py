@@ -1,0 +1,78 @@
+"""Read files as the service does, but keep what comes out for a test to look at."""
+
+import json
+from dataclasses import dataclass, field
+
+import msgspec
+from stream_svm.connectors.formats.join import Join
+from stream_svm.connectors.formats.schema import Schema, merge_schema
+from stream_svm.connectors.sources.files import FileSource
+
+from stream_svm.encoding import encode_records
+
+
+def row(features=None, text=None):
+    """Return the entries that the core makes of one record."""
+    return entries(encode_records([features], [text])[0])[0]
+
+
+def entries(rows):
+    pairs = list(zip(rows.indices.tolist(), rows.values.tolist(), strict=True))
+    return [sorted(pairs[a:b]) for a, b in zip(rows.indptr[:-1], rows.indptr[1:], strict=True)]
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+
+@dataclass
+class Learned:
+    """All that a state folder would have taken in, over any number of runs."""
+
+    labels: list = field(default_factory=list)  # (teacher, y, row)
+    positions: list = field(default_factory=list)
+    items: list = field(default_factory=list)
+    rejects: list = field(default_factory=list)
+    names: list = field(default_factory=list)
+    cursor: dict = field(default_factory=dict)
+    schema: Schema | None = None
+    join: Join = field(default_factory=Join)
+    description: str = ""
+
+    @property
+    def reasons(self):
+        return [(reject.position, reject.reason) for reject in self.rejects]
+
+    def take(self, batch):
+        if batch.labels:
+            rows, y, teachers, items, notes = batch.labels
+            self.labels += zip(teachers, y.tolist(), entries(rows), strict=True)
+            self.positions += notes.positions
+            self.items += items or []
+        self.rejects += batch.rejects
+        self.names += batch.numeric_names
+        self.cursor |= json.loads(json.dumps(batch.cursor))
+        if batch.events:
+            self.take(self.join.add(batch.events, now=0))
+
+    def run(self, *paths, batches=None, **given):
+        """Read the files to their end, or stop after some batches as if killed."""
+        schema = merge_schema(given, self.schema)
+        source = FileSource(list(map(str, paths)), schema, dict(self.cursor))
+        self.schema = msgspec.json.decode(msgspec.json.encode(source.schema), type=Schema)
+        self.description, self.join = source.description, Join.from_bytes(self.join.to_bytes())
+        taken = 0
+        while taken != batches and not source.finished:
+            if batch := source.poll(1):
+                self.take(batch)
+                taken += 1
+        self.finished = source.finished
+        if source.finished:
+            self.take(self.join.flush())
+        source.close()
+        return self
+
+
+def read(path, contents, **given):
+    path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+    return Learned().run(path, **given)
