@@ -33,7 +33,8 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
     C
         The cost of a margin error, on rows that are scaled to a median norm of 1.
     epsilon
-        The slack in each teacher's budget of dual mass. `math.inf` removes the budgets.
+        The slack in each teacher's budget of dual mass. `math.inf` removes the budgets. By
+        default it grows with the largest teacher, or is 0.5 without `quarantine`.
     window
         How many of the latest labels each re-solve covers, and so how many can be unlearned.
     resolve_every
@@ -69,7 +70,7 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
     def __init__(
         self,
         C: float = Settings.C,
-        epsilon: float = Settings.epsilon,
+        epsilon: float | None = Settings.epsilon,
         window: int = Settings.window,
         resolve_every: int | None = Settings.resolve_every,
         half_life: float | None = Settings.half_life,

@@ -47,7 +47,7 @@ class Learner:
         head = state.head
         for name in "features", "class_weight", "unit", "age", "slope", "likelihood":
             head[name] = 1
-        head["newcomer"] = chain.PRESUMPTION
+        head["newcomer"], head["epsilon"] = chain.PRESUMPTION, settings.slack(0)
         state.features["scale"][BIAS] = BIAS_VALUE
         schedule(state, settings)
 
@@ -140,9 +140,10 @@ class Learner:
             self._evidence.renumber(renumbered)
         self._reviews += 1
         self._unconverged += not outcome.converged
-        self._history = [*self._history, outcome._replace(seconds=self._clock() - began)][
-            -_HISTORY:
-        ]
+        history = [*self._history, outcome._replace(seconds=self._clock() - began)]
+        if len(history) > _HISTORY:  # thin the older half, so that the whole run stays in view
+            del history[1 : _HISTORY // 2 : 2]
+        self._history = history
 
     @property
     def rulings(self) -> dict[str, str]:
@@ -162,9 +163,9 @@ class Learner:
         state.head["teachers"] = len(self._roster.numbers)
         state.teachers["ruling"][numbers] = list(codes.values())
         rows = state.used("rows")
-        theirs = np.isin(rows["teacher"], numbers)
-        rows["trust"][theirs] = state.teachers["ruling"][rows["teacher"][theirs]] != BANNED
-        rows["trust"][: state.head["truth_since"]] = 0
+        theirs = np.flatnonzero(np.isin(rows["teacher"], numbers))
+        allowed = state.teachers["ruling"][rows["teacher"][theirs]] != BANNED
+        rows["u"][theirs] = rows["backing"][theirs] = allowed
         self._review(thorough=True)
 
     def reconfigure(self, settings: Settings) -> None:

@@ -19,7 +19,7 @@ from .rows import NAMED, WORDS_END, Array
 from .scaling import clipping
 from .sparse import entries
 from .state import BANNED, BIAS
-from .trust.chain import NAMING, WEIGHING, observe, trust_in
+from .trust.chain import NAMING, WEIGHING, name_or_clear, observe, trust_now
 from .trust.judges import bin_of
 
 LEARNED, REVIEW_DUE = range(2)
@@ -109,8 +109,9 @@ def _learn(
 
     row["stop"], row["teacher"], row["c"], row["score"] = stop, t, c, clip * served
     row["bin"] = bin_of(clip * judged, head["bin_scale"], head["bin_offset"])
-    observe(teacher, head["likelihood"][c, row["bin"]])
-    row["trust"] = trust_in(teacher, load(teacher["beliefs"][WEIGHING]))
+    observe(head, teacher, row)
+    name_or_clear(head, teacher)
+    row["trust"] = trust_now(teacher)
     earned = row["trust"] if head["quarantine"] else 1.0 * (teacher["ruling"] != BANNED)
     row["u"] = earned * head["class_weight"][c]
     needed = (1 - y * clip * raw) / (head["C"] * clip * clip * square)
@@ -156,7 +157,7 @@ def _greet(head: Any, teachers: Array, t: int) -> Any:
         for which in (WEIGHING, NAMING):
             store(teacher["beliefs"][which], load(head["newcomer"][which]))
             store(teacher["origin"][which], load(head["newcomer"][which]))
-        teacher["fold"] = t % LANES
+        teacher["fold"], teacher["standard"] = t % LANES, head["standard"]
     teacher["labels"] += 1
     teacher["last_seen"] = head["labels"] + 1
     head["teachers"] = max(head["teachers"], t + 1)

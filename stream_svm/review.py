@@ -15,7 +15,7 @@ from .settings import Settings
 from .sparse import add_rows
 from .state import BANNED, UNRULED, State
 from .trust import chain
-from .trust.hearing import Hearing, Verdict
+from .trust.hearing import Verdict, hear
 
 _RECENT = 4000  # labels that calibrate probabilities and describe the model's health
 ITEM_VALUE = 1.0
@@ -44,6 +44,9 @@ def review(state: State, evidence: Evidence, settings: Settings, *, thorough: bo
     scaling.refit_scales(state)
     X, squares = scaling.scaled_window(state)
     verdict = _judge(state, X, seed)
+    if len(verdict.muted) and settings.quarantine:
+        state.features["scale"][verdict.muted] = 0
+        X, squares = scaling.scaled_window(state)
     if verdict.truth_changed and settings.quarantine:
         state.features["anchor"] = 0
     correction = _weigh_rows(state, settings, verdict)
@@ -65,8 +68,7 @@ def review(state: State, evidence: Evidence, settings: Settings, *, thorough: bo
 def schedule(state: State, settings: Settings) -> None:
     """Set the next review: soon while the window is young, and rarely once it is full."""
     head = state.head
-    head["C"], head["epsilon"] = settings.C, settings.epsilon
-    head["quarantine"] = settings.quarantine
+    head["C"], head["quarantine"] = settings.C, settings.quarantine
     current = head["rows"] - head["truth_since"]
     interval = min(settings.review_interval, settings.resolve_every or max(4, current // 3))
     head["review_at"] = head["labels"] + interval
@@ -78,8 +80,10 @@ def schedule(state: State, settings: Settings) -> None:
 
 
 def distrusted_share(state: State) -> float:
+    """Return the share of recent labels that the judges distrust, leaving out the banned."""
     rows = _recent(state)
-    return float(np.mean(rows["trust"] < 0.5)) if len(rows) else 0.0
+    heard = state.teachers["ruling"][rows["teacher"]] != BANNED
+    return float(np.mean(rows["trust"][heard] < 0.5)) if heard.any() else 0.0
 
 
 def _recent(state: State) -> Array:
@@ -115,7 +119,7 @@ def _slide(state: State, evidence: Evidence, settings: Settings) -> None:
 
 def _judge(state: State, X: Rows, seed: int) -> Verdict:
     scaling.show_items(state, X, ITEM_VALUE)
-    verdict = Hearing(state, X, seed).hold()
+    verdict = hear(state, X, seed)
     scaling.show_items(state, X, 0)
     features = state.used("features")
     scale = np.where(features["index"] >= WORDS_END, np.float32(ITEM_VALUE), features["scale"])
@@ -148,7 +152,8 @@ def _solve(
     rows, features, head = state.used("rows"), state.used("features"), state.head
     teacher, c, u = rows["teacher"].copy(), rows["c"].astype(np.int8), rows["u"].copy()
     anchor = features["anchor"].astype(np.float64)
-    problem = Problem(X, squares, 2 * c - 1, c, teacher, u, anchor, settings.C, settings.epsilon)
+    head["epsilon"] = epsilon = settings.slack(np.sqrt(np.bincount(teacher, u * u).max()))
+    problem = Problem(X, squares, 2 * c - 1, c, teacher, u, anchor, float(settings.C), epsilon)
     tol, passes = (1e-3, 100) if thorough else (TOL, PASSES)
     result = solve(problem, rows["a"], tol=tol, max_visits=passes * max(X.count, 5000), seed=seed)
     rows["a"], features["w"], features["lag"] = result.a, result.w, 0

@@ -14,6 +14,7 @@ from .state import BIAS, State
 
 BIAS_VALUE = 0.5
 MOST_NORM = 3.0  # times the median: a huge row has no more pull than this
+_COMMON_WORD = 0.02  # the share of rows from which a word counts for less, as with idf
 _SAMPLE_ENTRIES = 150_000
 _SMALLEST = 1e-30
 
@@ -23,6 +24,7 @@ def refit_scales(state: State) -> None:
     features, sample = state.used("features"), _sample(state)
     index = features["index"]
     scale, centre = features["scale"] / state.head["unit"], features["centre"].copy()
+    scale[(scale == 0) & (index < WORDS_END)] = 1  # muting lasts for one review
     named = (index[sample.indices] < NAMED) & (sample.indices != BIAS)
     slots, values = sample.indices[named], sample.values[named].astype(np.float64)
     row = np.repeat(np.arange(sample.count), np.diff(sample.indptr))
@@ -36,6 +38,9 @@ def refit_scales(state: State) -> None:
         _standardise(
             common, _columns(common, row[named], slots, values, sample.count), scale, centre
         )
+    words = (index >= NAMED) & (index < WORDS_END)
+    shares = np.bincount(sample.indices, minlength=len(index))[words] / sample.count
+    scale[words] = 1 / np.sqrt(1 + shares / _COMMON_WORD)
     scale[BIAS] = 0
     scaled = (sample.values - centre[sample.indices]) * scale[sample.indices].astype(np.float64)
     squares = np.bincount(row, scaled**2)
@@ -46,8 +51,8 @@ def refit_scales(state: State) -> None:
 
 
 def _sample(state: State) -> Rows:
-    window, trust = state.window(), state.used("rows")["trust"]
-    candidates = np.flatnonzero(trust >= trust.max() / 2)
+    window, u = state.window(), state.used("rows")["u"]
+    candidates = np.flatnonzero(u > 0) if u.any() else np.arange(len(u))
     count = int(np.clip(_SAMPLE_ENTRIES * window.count // len(window.indices), 200, 3000))
     if len(candidates) > count:  # golden-ratio steps, since a fixed stride can match a pattern
         steps = np.sort(np.arange(count) * 0.6180339887 % 1)

@@ -13,8 +13,8 @@ ClassWeight = str | Mapping[Any, float] | None
 class Settings:
     """The keywords of `StreamSVM`, which documents them."""
 
-    C: float = 0.7
-    epsilon: float = 2.0
+    C: float = 1.0
+    epsilon: float | None = None
     window: int = 100_000
     resolve_every: int | None = None
     half_life: float | None = None
@@ -25,7 +25,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         self._require("C", "a number above 0", _is_positive(self.C))
-        self._require("epsilon", "0 or more", _is_at_least(self.epsilon, 0))
+        self._require("epsilon", "0 or more", self.epsilon is None or _is_at_least(self.epsilon, 0))
         for name, least in ("window", 1), ("max_teachers", 1), ("seed", 0), ("resolve_every", 1):
             value = getattr(self, name)
             whole = isinstance(value, numbers.Integral) and _is_at_least(value, least)
@@ -51,6 +51,17 @@ class Settings:
     def review_interval(self) -> int:
         """The most labels between reviews. Each label is reviewed before it leaves the window."""
         return min(self.window, self.resolve_every or max(1, self.window // 2))
+
+    def slack(self, largest: float) -> float:
+        """Return ε, given the largest r_t among the teachers.
+
+        Honest teachers with topics of their own differ in their share of support vectors by far
+        more than chance, and a budget that binds on them ruins the model. So where trust does
+        the work, the default leaves even the largest teacher half its labels to spare.
+        """
+        if self.epsilon is not None:
+            return float(self.epsilon)
+        return max(2.0, largest / 2) if self.quarantine else 0.5
 
     def memory_after(self, labels: int) -> float:
         """Return the share of the anchor that is left after so many labels."""

@@ -100,7 +100,7 @@ def teacher_table(state: State) -> Array:
     table["weight"] = scratch if head["quarantine"] else teachers["ruling"] != BANNED
     belief = teachers["beliefs"][:, chain.NAMING].astype(np.float64)
     table["lie_rate"] = np.einsum("tk,k->t", belief, chain.RATES).clip(0, 1)
-    table["suspicion"] = np.einsum("tk,k->t", belief, chain.LYING).clip(0, 1)
+    table["suspicion"] = np.einsum("tk,tk->t", belief, chain.LYING[teachers["standard"]]).clip(0, 1)
     status = table["status"]
     status[(table["suspicion"] < _GOOD_BELOW) & bool(head["can_judge"])] = STATUSES.index("good")
     status[teachers["named"]] = STATUSES.index("suspect")

@@ -34,11 +34,13 @@ ROW = np.dtype(
         ("a", "f8"),
         ("u", "f8"),
         ("trust", "f4"),  # the part of u that its teacher earned
+        ("backing", "f4"),  # the chance that its teacher was honest then
         ("score", "f4"),  # the model's, on arrival
         ("teacher", "i4"),
         ("bin", "i2"),  # of its judge's score
         ("c", "i2"),  # 1 for a positive
-    ]
+    ],
+    align=True,
 )
 # Beliefs are distributions over the lie rates of `trust.chain`. Each teacher has two: one that
 # sets its weight and one that names it. `origin` holds them as of the window's start.
@@ -50,6 +52,7 @@ TEACHER = np.dtype(
         ("last_seen", "i8"),
         ("fold", "i2"),
         ("ruling", "i2"),
+        ("standard", "i2"),  # which lie rates count as lying
         ("named", "?"),
         ("has_origin", "?"),
     ],
@@ -79,6 +82,9 @@ HEAD = np.dtype(
         ("offset", "f8"),
         ("usual_error", "f8"),
         ("surge", "f8"),
+        ("dissent", "f8"),  # the share of the latest trusted labels that the judges contradict
+        ("contested", "i8"),  # whether two camps are too close to call
+        ("standard", "i8"),  # for a new teacher
         ("everyone", ACCOUNT),
         ("bin_scale", "f8"),
         ("bin_offset", "f8"),

@@ -36,7 +36,7 @@ def bin_range(scores: Array, c: Array, weights: Array) -> tuple[float, float]:
     return scale, BINS / 2 - mean * scale
 
 
-def calibrate(bins: Array, c: Array, weights: Array) -> Calibration:
+def calibrate(bins: Array, c: Array, weights: Array, base_rates: Array) -> Calibration:
     counts = np.bincount(c * BINS + bins, weights, 2 * BINS).reshape(2, BINS)
     totals = counts.sum(axis=1, keepdims=True) + 1e-9
     accuracy, error = _balanced_accuracy(counts)
@@ -46,14 +46,15 @@ def calibrate(bins: Array, c: Array, weights: Array) -> Calibration:
     common = (smooth / totals).mean(axis=0) + 1e-9
     p = (smooth + 20 * (0.8 * common + 0.2 / BINS)) / (totals + 20)
     p = (1 - FLOOR) * p + FLOOR * p[::-1]
-    mixture = (p * totals).sum(axis=0) / totals.sum()
+    mixture = base_rates @ p
     likelihood = (
         p[..., None] * _HONEST
         + p[::-1, :, None] * _FLIPPED
         + mixture[:, None] * (1 - _HONEST - _FLIPPED)
     )
-    minority = int(totals.argmin())
-    recall = counts[minority] @ (smooth[minority] > smooth[1 - minority]) / totals[minority, 0]
+    minority = int(base_rates.argmin())
+    joint = smooth / totals * base_rates[:, None]
+    recall = counts[minority] @ (joint[minority] > joint[1 - minority]) / totals[minority, 0]
     return Calibration(
         (likelihood / likelihood.max(axis=2, keepdims=True)).astype(np.float32),
         accuracy,

@@ -3,6 +3,10 @@
 A teacher at rate ½ answers at random, and one at rate 1 flips every label. Before each label
 there is a small chance that its rate is drawn afresh, which lets a sleeper be caught and a liar
 reform. A belief is a distribution over RATES, held in eight lanes.
+
+Each teacher has two beliefs on the same evidence. The one that sets its weight is quick, and
+starts from the company that the teacher arrived in. The one that names it is slow, and starts
+from the same presumption for everyone.
 """
 
 from typing import Any
@@ -14,54 +18,91 @@ from ..lanes import fill, load, store, total
 from ..rows import Array
 from ..state import BANNED, UNRULED
 
-RATES = np.array([0, 0.07, 0.15, 0.3, 0.42, 0.5, 0.75, 1], np.float32)
-LYING = (RATES >= 0.3).astype(np.float32)
-# What a teacher's labels are worth at each rate. A possible flipper's are worth less than none.
-WORTH = np.array([1, 1, 1, 0, 0, 0, -0.5, -1], np.float32)
-# Naming starts from this fixed prior, so that nobody is named for the company it arrived in.
+RATES = np.array([0, 0.06, 0.13, 0.27, 0.38, 0.5, 0.75, 1], np.float32)
 PRESUMPTION = np.array([0.55, 0.2, 0.13, 0.02, 0.02, 0.03, 0.02, 0.03], np.float32)
 WEIGHING, NAMING = range(2)
+_AFRESH = np.array([0.3, 0.1, 0.1, 0.05, 0.05, 0.15, 0.1, 0.15])
+_REDRAWN = np.outer([2e-4, 1e-5], _AFRESH).astype(np.float32)
+
+# The rates that count as lying: for most teachers, for the members of a camp that lost, and in
+# a feed of specialists, where judges err on whole topics.
+ORDINARY, STRICT, LENIENT = range(3)
+LYING = (np.array([[0.2], [0.05], [0.45]]) < RATES).astype(np.float32)
+_HARM = np.maximum(0, 2 * RATES - 1)
+
 NAME_ABOVE = 0.99
-CLEAR_BELOW = 0.5
-_REDRAWN = (1e-5 * np.array([0.3, 0.1, 0.1, 0.05, 0.05, 0.15, 0.1, 0.15])).astype(np.float32)
+_CLEAR_BELOW = 0.5
+_MOST_DISSENT = 0.55
 
 
 @inner_kernel
-def _advance(belief: Any, likelihood: Any) -> Any:
-    joint = (belief + load(_REDRAWN)) * likelihood
-    return joint / total(joint)
-
-
-@inner_kernel
-def observe(teacher: Any, likelihood: Array) -> None:
-    """Update a teacher's beliefs with one label, and name or clear it."""
+def _advance(beliefs: Array, likelihood: Array) -> None:
     for which in (WEIGHING, NAMING):
-        belief = teacher["beliefs"][which]
-        store(belief, _advance(load(belief), load(likelihood)))
-    teacher["named"] = _is_named(teacher)
+        joint = (load(beliefs[which]) + load(_REDRAWN[which])) * load(likelihood)
+        store(beliefs[which], joint / total(joint))
 
 
 @inner_kernel
-def _is_named(teacher: Any) -> Any:
-    suspicion = total(load(teacher["beliefs"][NAMING]) * load(LYING))
-    return suspicion > (CLEAR_BELOW if teacher["named"] else NAME_ABOVE)
-
-
-@inner_kernel
-def trust_in(teacher: Any, belief: Any) -> Any:
-    """Return the weight that a belief earns, unless a ruling or a naming settles it."""
+def _honesty(teacher: Any, belief: Any) -> Any:
+    """Return the probability that a teacher is not lying, unless a ruling settles it."""
     if teacher["ruling"] != UNRULED:
         return 0.0 if teacher["ruling"] == BANNED else 1.0
+    return max(0.0, 1 - total(belief * load(LYING[teacher["standard"]])))
+
+
+@inner_kernel
+def _trust(teacher: Any, belief: Any) -> Any:
+    """Return the weight that a belief earns. A possible flipper's labels are worth less than none."""
+    if teacher["ruling"] != UNRULED:
+        return _honesty(teacher, belief)
+    worth = _honesty(teacher, belief) - total(belief * load(_HARM))
+    return max(0.0, min(1.0, 1.1 * worth - 0.02))  # near certainty rounds to exactly 0 or 1
+
+
+@inner_kernel
+def _is_quarantined(teacher: Any) -> Any:
+    return teacher["named"] and teacher["ruling"] == UNRULED
+
+
+@inner_kernel
+def trust_now(teacher: Any) -> Any:
+    return 0.0 if _is_quarantined(teacher) else _trust(teacher, load(teacher["beliefs"][WEIGHING]))
+
+
+@inner_kernel
+def observe(head: Any, teacher: Any, row: Any) -> None:
+    """Update a teacher's beliefs with one label, and the dissent among trusted labels."""
+    likelihood = head["likelihood"][row["c"], row["bin"]]
+    row["backing"] = _honesty(teacher, load(teacher["beliefs"][WEIGHING]))
+    contradicted = likelihood[-1] > likelihood[0]
+    head["dissent"] += row["backing"] * (contradicted - head["dissent"]) / 32
+    _advance(teacher["beliefs"], likelihood)
+
+
+@inner_kernel
+def name_or_clear(head: Any, teacher: Any) -> None:
+    suspicion = total(load(teacher["beliefs"][NAMING]) * load(LYING[teacher["standard"]]))
     if teacher["named"]:
-        return 0.0
-    # The margin rounds near certainty up to full weight.
-    return max(0.0, min(1.0, 1.05 * total(belief * load(WORTH))))
+        teacher["named"] = suspicion > _CLEAR_BELOW
+    # Judges who contradict most trusted labels, or who won a close vote, may be the ones to blame.
+    elif head["dissent"] < _MOST_DISSENT and not head["contested"]:
+        teacher["named"] = suspicion > NAME_ABOVE
+
+
+@kernel
+def name_all(heads: Array, rows: Array, teachers: Array) -> None:
+    """Name and clear teachers, and withdraw all trust from the rows of the named."""
+    for teacher in teachers:
+        name_or_clear(heads[0], teacher)
+    for row in rows:
+        if _is_quarantined(teachers[row["teacher"]]):
+            row["trust"] = 0
 
 
 @kernel
 def fill_trust(teachers: Array, out: Array) -> None:
     for t in range(len(teachers)):
-        out[t] = trust_in(teachers[t], load(teachers[t]["beliefs"][WEIGHING]))
+        out[t] = trust_now(teachers[t])
 
 
 @kernel
@@ -75,52 +116,39 @@ def look_back(rows: Array, likelihood: Array, later: Array, overall: Array) -> N
         message = load(overall[row["teacher"]])
         store(later[i], message)
         message = message * load(likelihood[row["c"], row["bin"]])
-        message = message + total(message * load(_REDRAWN))
+        message = message + total(message * load(_REDRAWN[WEIGHING]))
         store(overall[row["teacher"]], message / total(message))
 
 
 @kernel
-def look_forward(
-    rows: Array, likelihood: Array, later: Array, teachers: Array, flipped: Array
-) -> None:
-    """Run the teachers' beliefs from their origin through the rows, and set each row's trust.
-
-    `flipped` gets each row's expected excess of lies over truths, from −1 to 1.
-    """
-    for t in range(len(teachers)):
+def look_forward(heads: Array, rows: Array, later: Array, teachers: Array) -> None:
+    """Run the teachers' beliefs from their origin through the rows, and set trust and backing."""
+    heads[0]["dissent"] = 0
+    for teacher in teachers:
         for which in (WEIGHING, NAMING):
-            store(teachers[t]["beliefs"][which], load(teachers[t]["origin"][which]))
+            store(teacher["beliefs"][which], load(teacher["origin"][which]))
     for i in range(len(rows)):
         row, teacher = rows[i], teachers[rows[i]["teacher"]]
-        for which in (WEIGHING, NAMING):
-            belief = teacher["beliefs"][which]
-            store(belief, _advance(load(belief), load(likelihood[row["c"], row["bin"]])))
-        store(later[i], load(later[i]) * load(teacher["beliefs"][WEIGHING]))
-    for t in range(len(teachers)):
-        teachers[t]["named"] = _is_named(teachers[t])
-    for i in range(len(rows)):
-        hindsight = load(later[i]) / total(load(later[i]))
-        rows[i]["trust"] = trust_in(teachers[rows[i]["teacher"]], hindsight)
-        flipped[i] = 2 * total(hindsight * load(RATES)) - 1
+        observe(heads[0], teacher, row)
+        hindsight = load(teacher["beliefs"][WEIGHING]) * load(later[i])
+        hindsight = hindsight / total(hindsight)
+        row["backing"], row["trust"] = _honesty(teacher, hindsight), _trust(teacher, hindsight)
 
 
 @kernel
 def retire(rows: Array, likelihood: Array, teachers: Array) -> None:
     """Move the teachers' origins past rows that are about to leave the window."""
     for row in rows:
-        teacher = teachers[row["teacher"]]
-        teacher["has_origin"] = True
-        for which in (WEIGHING, NAMING):
-            origin = teacher["origin"][which]
-            store(origin, _advance(load(origin), load(likelihood[row["c"], row["bin"]])))
+        teachers[row["teacher"]]["has_origin"] = True
+        _advance(teachers[row["teacher"]]["origin"], likelihood[row["c"], row["bin"]])
 
 
 @kernel
-def fit_prior(overall: Array, expected: Array, strength: float, out: Array) -> None:
-    """Fit the mix of lie rates in a group by EM, with `strength` more members as `expected`."""
-    prior = load(expected)
+def fit_prior(overall: Array, strength: float, out: Array) -> None:
+    """Fit a group's mix of lie rates by EM, with `strength` more members as presumed."""
+    prior = load(PRESUMPTION)
     for _ in range(20):
-        members = load(expected) * strength
+        members = load(PRESUMPTION) * strength
         for t in range(len(overall)):
             joint = prior * load(overall[t])
             members = members + joint / total(joint)

@@ -1,161 +1,136 @@
-"""One review of the teachers: train judges on trusted labels, then trust what they bear out."""
+"""One review of the teachers: train judges on trusted labels, then trust what they bear out.
+
+That loop settles on whichever story it starts nearest. So rival stories get judges of their own,
+and a rival takes over if those do clearly better on the labels that it believes.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ..lanes import LANES
-from ..rows import Array, Rows
-from ..state import BANNED, BINS, TRUSTED, State
-from . import chain, judges, votes
-from .calibration import Calibration, bin_range, calibrate
-from .change import find_surge, is_better
+from ..rows import WORDS_END, Array, Rows
+from ..state import BIAS, TRUSTED, State
+from . import chain, factions, promotion, votes
+from .calibration import Calibration
+from .change import find_change
+from .docket import Bench, Docket
+from .inference import weigh
 
-COHORT = 100  # newcomers who share a prior
-MOST_ROUNDS = 4
-SETTLED = 0.03
-VOTE_FLOOR = 0.02
-STRENGTH = 5.0
-CERTAIN = 4.0
+_MOST_ROUNDS = 4
+_SETTLED = 0.03  # the share of the backing that may move in the last round
 
 
 class Verdict(NamedTuple):
     judges: Array  # their weights
+    muted: Array  # the slots of promoted features
     calibration: Calibration
     truth_changed: bool
 
 
-class Hearing:
-    """Sets the trust and bin of the state's rows, its teachers' beliefs, and the calibration."""
+def hear(state: State, window: Rows, seed: int) -> Verdict:
+    """Set the rows' trust, the teachers' beliefs and names, and the judges' calibration."""
+    docket = Docket(state, window, seed)
+    bench = docket.train(docket.rows["backing"].astype(np.float64))
+    change = find_change(docket, bench)
+    if change:
+        since, backing = change
+        _forget_before(docket, since)
+        docket = Docket(state, window, seed)
+        bench = docket.train(backing[since:])
+    if docket.has_quorum:
+        bench = _mute_promoted(docket, bench)
+        bench = _look_for_camps(docket, bench)
+    bench, calibration = _settle(docket, bench)
+    bench, calibration = _side_with_founders(docket, bench, calibration)
+    chain.name_all(state.heads, docket.rows, docket.teachers)
+    return Verdict(bench.weights, docket.muted, calibration, change is not None)
 
-    def __init__(self, state: State, X: Rows, seed: int) -> None:
-        self.state, self.seed = state, seed
-        self._X = X
-        self._select()
 
-    def _select(self) -> None:
-        """Look only at the rows that follow today's truth."""
-        since = self.state.head["truth_since"]
-        self.X = self._X._replace(indptr=self._X.indptr[since:])
-        self.rows = self.state.used("rows")[since:]
-        self.teachers = self.state.used("teachers")
-        self.teacher, self.c = self.rows["teacher"].astype(np.intp), self.rows["c"].astype(np.intp)
-        self.ruling = self.teachers["ruling"][self.teacher]
-        self.allowed = (self.ruling != BANNED).astype(np.float64)
-        self.votes = votes.capped(self.teacher, self.allowed)
-        say = np.bincount(self.teacher, self.votes, len(self.teachers))
-        self.enough_teachers = np.count_nonzero(say) >= 3
-        self.teachers["fold"] = judges.deal_folds(say)
-        alone = (np.arange(len(self.rows)) % LANES).astype(np.int16)
-        self.fold = self.teachers["fold"][self.teacher] if self.enough_teachers else alone
+def _settle(docket: Docket, bench: Bench) -> tuple[Bench, Calibration]:
+    calibration, backing = weigh(docket, bench)
+    for _ in range(_MOST_ROUNDS - 1):
+        moved = np.sum(np.abs(backing - bench.backing) * docket.votes)
+        if moved <= _SETTLED * np.sum(backing * docket.votes):
+            break
+        bench = docket.train(backing)
+        calibration, backing = weigh(docket, bench)
+    return bench, calibration
 
-    def hold(self) -> Verdict:
-        earlier = self.rows["trust"].astype(np.float64)
-        weights, scores = self._judge(earlier)
-        since = self._find_change(scores, earlier)
-        if since:
-            earlier = self._begin_anew(since, earlier)
-            weights, scores = self._judge(earlier)
-        for remaining in reversed(range(MOST_ROUNDS)):
-            calibration, backing = self._weigh(scores, earlier)
-            moved = np.sum(np.abs(backing - earlier) * self.votes)
-            if not remaining or moved <= SETTLED * np.sum(backing * self.votes):
-                break
-            earlier = backing
-            weights, scores = self._judge(earlier)
-        return Verdict(weights, calibration, bool(since))
 
-    def _judge(self, backing: Array) -> tuple[Array, Array]:
-        """Train judges on the labels as they are backed. Return their weights and scores."""
-        say = self.votes * np.maximum(backing, VOTE_FLOOR)
-        width = int(self.state.head["features"])
-        weights = judges.train(self.X, self.c, self.fold, say, width, self.seed)
-        return weights, judges.score(self.X, self.fold, weights)
+def _forget_before(docket: Docket, since: int) -> None:
+    """Set aside the rows that follow the old truth, and whatever was concluded from it."""
+    docket.rows["trust"][:since] = 0
+    docket.state.head["truth_since"] += since
+    docket.teachers["has_origin"] = False
+    docket.teachers["origin"] = chain.PRESUMPTION
+    _clear_names(docket)
 
-    def _weigh(self, scores: Array, backing: Array) -> tuple[Calibration, Array]:
-        """Infer who lies. Return the calibration, and the backing for the next judges."""
-        head = self.state.head
-        say = self.votes * np.maximum(backing, VOTE_FLOOR)
-        head["bin_scale"], head["bin_offset"] = bin_range(scores, self.c, say)
-        judges.fill_bins(scores, head["bin_scale"], head["bin_offset"], self.rows)
-        bins = self.rows["bin"].astype(np.intp)
-        calibration = calibrate(bins, self.c, say)
-        head["can_judge"] = self.enough_teachers and calibration.certainty > CERTAIN
-        if not head["can_judge"]:
-            self._infer(np.ones_like(calibration.likelihood))
-            return calibration, self._agreeing(bins) if self.enough_teachers else backing
-        flipped = self._infer(calibration.likelihood)
-        if self._is_upside_down(flipped):
-            flipped = self._infer(np.ones_like(calibration.likelihood)) * 0 + flipped
-            return calibration, np.clip(flipped, 0, 1)
-        return calibration, self.rows["trust"].astype(np.float64)
 
-    def _agreeing(self, bins: Array) -> Array:
-        """Back the teachers whom weak judges lean towards, to make the next judges stronger."""
-        agreement = (bins + 0.5 - BINS / 2) * (2 * self.c - 1)
-        lean = np.bincount(self.teacher, agreement) / np.sqrt(
-            np.bincount(self.teacher, agreement**2) + 1e-9
-        )
-        backing: Array = np.clip(0.5 + lean / 2, 0, 1)[self.teacher]
-        return backing
+def _clear_names(docket: Docket) -> None:
+    docket.teachers["named"] = False
+    docket.teachers["standard"] = docket.state.head["standard"]
 
-    def _infer(self, likelihood: Array) -> Array:
-        """Set beliefs and trust. Return each row's expected excess of lies over truths."""
-        head = self.state.head
-        head["likelihood"] = likelihood
-        later = np.empty((len(self.rows), LANES), np.float32)
-        overall = np.ones((len(self.teachers), LANES), np.float32)
-        chain.look_back(self.rows, likelihood, later, overall)
-        self._set_priors(overall)
-        flipped = np.empty(len(self.rows))
-        chain.look_forward(self.rows, likelihood, later, self.teachers, flipped)
-        return flipped
 
-    def _set_priors(self, overall: Array) -> None:
-        """Start each newcomer from the mix of lie rates among those who arrived with it."""
-        new = np.flatnonzero(~self.teachers["has_origin"] & (self.teachers["labels"] > 0))
-        prior = chain.PRESUMPTION.copy()
-        origins = np.empty((len(new), 2, LANES), np.float32)
-        origins[:, chain.NAMING] = chain.PRESUMPTION
-        cohorts = int(np.clip(len(new) // COHORT, 1, 50))
-        for cohort in np.array_split(np.arange(len(new)), cohorts):
-            chain.fit_prior(overall[new[cohort]], chain.PRESUMPTION, STRENGTH, prior)
-            origins[cohort, chain.WEIGHING] = prior
-        self.teachers["origin"][new] = origins
-        self.state.head["newcomer"] = prior, chain.PRESUMPTION
+def _mute_promoted(docket: Docket, bench: Bench) -> Bench:
+    # A person's word for a teacher makes its labels count as everyone's.
+    vouched = docket.ruling == TRUSTED
+    voice = np.where(vouched, np.arange(len(vouched)), docket.rank[docket.teacher])
+    weights = np.einsum("jk->j", bench.weights) / LANES
+    weights[BIAS] = weights[docket.state.used("features")["index"] >= WORDS_END] = 0
+    docket.muted = promotion.promoted(
+        docket.X, docket.c, voice, docket.say(bench.backing), weights, bench.scores
+    )
+    return docket.seat(bench.weights, bench.backing) if len(docket.muted) else bench
 
-    def _is_upside_down(self, flipped: Array) -> bool:
-        """Flippers agree with each other too. Have the judges sided with them?"""
-        head = self.state.head
-        vouched = self.ruling == TRUSTED
-        if vouched.any():
-            return bool(flipped[vouched].mean() > 0.5)
-        if head["labels"] > head["rows"] or head["truth_since"]:
-            return False
-        return bool(np.sum(votes.founders(self.teacher) * self.allowed * flipped) > 0)
 
-    def _find_change(self, scores: Array, trust: Array) -> int:
-        """Return the row from which the established teachers follow another truth, or 0."""
-        since = find_surge(self.rows["score"], self.c)
-        if not since:
-            return 0
-        say = votes.veterans(self.teacher, trust, since) * self.allowed[since:]
-        if self.enough_teachers and len(np.unique(self.teacher[since:][say > 0.01])) < 3:
-            return 0
-        X, c, fold = (
-            self.X._replace(indptr=self.X.indptr[since:]),
-            self.c[since:],
-            self.fold[since:],
-        )
-        width = int(self.state.head["features"])
-        challengers = judges.score(X, fold, judges.train(X, c, fold, say, width, self.seed))
-        return since if is_better(challengers, scores[since:], c, say) else 0
+def _look_for_camps(docket: Docket, bench: Bench) -> Bench:
+    """Tell specialists, who differ in what they see, from colluders, who differ in what they say."""
+    residuals = 2 * docket.c - 1 - np.tanh(bench.scores / 2)
+    trusted = bench.backing * docket.allowed > 0.5
+    profiles = factions.profile(docket.X, docket.teacher, residuals, trusted)
+    specialised = _judge_as_specialists(docket, bench, profiles)
+    head, teachers = docket.state.head, docket.teachers
+    head["standard"] = chain.LENIENT if specialised else chain.ORDINARY
+    reformed = teachers["beliefs"][:, chain.NAMING, 0] > 0.5
+    teachers["standard"][reformed | (teachers["standard"] != chain.STRICT)] = head["standard"]
+    if specialised or profiles is None:
+        return specialised or bench
+    camps = factions.split(profiles, len(teachers))
+    if camps is None:
+        return bench
+    lead = np.sum(votes.founding(docket.teacher) * bench.backing * camps[docket.teacher])
+    rival = docket.challenge(bench, bench.backing * (camps[docket.teacher] * lead > 0), by=0.005)
+    if rival:
+        teachers["standard"][camps * lead < 0] = chain.STRICT
+    return rival or bench
 
-    def _begin_anew(self, since: int, trust: Array) -> Array:
-        """Set aside the rows before `since` and all beliefs. Return the backing to start from."""
-        backing = np.minimum(1, votes.veterans(self.teacher, trust, since) * 10)
-        self.rows["trust"][:since] = 0
-        self.state.head["truth_since"] += since
-        self.teachers["has_origin"] = self.teachers["named"] = False
-        self._select()
-        return backing
+
+def _judge_as_specialists(
+    docket: Docket, bench: Bench, profiles: factions.Profiles | None
+) -> Bench | None:
+    """Let teachers into their own judges, if without them the judges miss whole topics."""
+    if profiles is None or not factions.are_specialists(profiles):
+        return None
+    docket.deal(by_teacher=False)
+    rival = docket.challenge(bench, bench.backing, by=0.01)
+    docket.deal(by_teacher=rival is None)
+    return rival
+
+
+def _side_with_founders(
+    docket: Docket, bench: Bench, calibration: Calibration
+) -> tuple[Bench, Calibration]:
+    """Liars can agree with each other too. Of two stories, take that of most founding votes."""
+    head = docket.state.head
+    head["contested"] = False
+    if not (docket.is_young and head["can_judge"]):
+        return bench, calibration
+    say, backing = votes.founding(docket.teacher) * docket.allowed, docket.rows["backing"]
+    lead = np.sum(say * (2 * backing - 1)) / np.sqrt(np.sum(say**2))  # in standard errors
+    rival = docket.challenge(bench, 1.0 - backing, by=0.02) if lead < 3 else None
+    head["contested"] = rival is not None and lead > -3
+    if rival is None or lead >= 0:
+        return bench, calibration
+    _clear_names(docket)
+    return _settle(docket, rival)

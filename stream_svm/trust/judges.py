@@ -16,15 +16,8 @@ from ..state import BINS
 
 _OTHER_FOLDS = (1 - np.eye(LANES)).astype(np.float32)
 RATE = 1.0
-DAMPING = 0.1
+DAMPING = 0.01
 LEAST_VISITS = 5000
-
-
-def deal_folds(votes_by_teacher: Array) -> Array:
-    """Deal teachers out by size, so that every judge misses about as much."""
-    folds = np.empty(len(votes_by_teacher), np.int16)
-    folds[np.argsort(-votes_by_teacher, kind="stable")] = np.arange(len(folds)) % LANES
-    return folds
 
 
 def train(X: Rows, c: Array, fold: Array, votes: Array, width: int, seed: int) -> Array:

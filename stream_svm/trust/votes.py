@@ -26,6 +26,14 @@ def capped(teacher: Array, weights: Array) -> Array:
     return votes
 
 
+def capped_by_class(teacher: Array, c: Array, weights: Array) -> Array:
+    """Cap each class apart, since a bot can flood the rare clicks with few labels in all."""
+    votes = np.empty(len(c))
+    for members in (np.flatnonzero(c), np.flatnonzero(c == 0)):
+        votes[members] = capped(teacher[members], weights[members])
+    return votes
+
+
 def _ceiling(say: Array) -> float:
     """Return the largest say that leaves nobody above MOST_SHARE, or else the median."""
     if not len(say):
@@ -40,21 +48,11 @@ def _ceiling(say: Array) -> float:
     return ceiling
 
 
-def founders(teacher: Array) -> Array:
-    """Return votes that fade once the feed is under way: its first teachers say what is true."""
+def founding(teacher: Array) -> Array:
+    """Return votes that fade once the feed is under way: its first teachers say what is true.
+
+    The start lasts for a thousand labels, and until thirty teachers have come.
+    """
     arrivals = np.flatnonzero(np.diff(np.maximum.accumulate(teacher), prepend=-1))
-    horizon = max(1000, arrivals[:30][-1])
-    return capped(teacher, 1 / (1 + np.arange(len(teacher)) / horizon) ** 2)
-
-
-def veterans(teacher: Array, trust: Array, since: int) -> Array:
-    """Return votes for the rows from `since`: newcomers have none, unless they always had most."""
-    count = teacher.max() + 1
-    before, after = teacher[:since], teacher[since:]
-    labels = np.bincount(before, minlength=count)
-    earned = np.bincount(before, trust[:since], count) / np.maximum(labels, 1)
-    early = np.bincount(before[: since // 2], minlength=count) > 0
-    stays = np.average(early[before[since // 2 :]], weights=trust[since // 2 : since] + 1e-9)
-    if stays < 0.1 and len(np.unique(after)) >= 30:
-        earned[labels == 0] = 1
-    return capped(after, earned[after])
+    start = max(1000, arrivals[:30][-1])
+    return capped(teacher, 1 / (1 + np.arange(len(teacher)) / start) ** 2)

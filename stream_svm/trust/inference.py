@@ -1,0 +1,62 @@
+"""From the judges' scores to beliefs about teachers."""
+
+import numpy as np
+
+from ..lanes import LANES
+from ..rows import Array
+from ..state import BINS
+from . import chain, judges
+from .calibration import Calibration, bin_range, calibrate
+from .docket import Bench, Docket
+
+_COHORT = 100  # newcomers who share a prior
+_MOST_COHORTS = 50
+_PRESUMED_MEMBERS = 5.0  # added to each cohort
+_CERTAIN = 4.0  # standard errors above chance
+
+
+def weigh(docket: Docket, bench: Bench) -> tuple[Calibration, Array]:
+    """Set beliefs and each row's trust. Return the calibration and the next judges' backing."""
+    head, say = docket.state.head, docket.say(bench.backing)
+    head["bin_scale"], head["bin_offset"] = bin_range(bench.scores, docket.c, say)
+    judges.fill_bins(bench.scores, head["bin_scale"], head["bin_offset"], docket.rows)
+    bins = docket.rows["bin"].astype(np.intp)
+    classes = np.bincount(docket.c, bench.backing * docket.allowed, 2) + 1
+    leaning = _leaning(docket, bins)
+    calibration = calibrate(bins, docket.c, say * (leaning >= 0.5), classes / classes.sum())
+    head["can_judge"] = docket.has_quorum and calibration.certainty > _CERTAIN
+    head["likelihood"] = calibration.likelihood if head["can_judge"] else 1
+
+    later = np.empty((len(bins), LANES), np.float32)
+    overall = np.ones((len(docket.teachers), LANES), np.float32)
+    chain.look_back(docket.rows, head["likelihood"], later, overall)
+    _set_priors(docket, overall)
+    chain.look_forward(docket.state.heads, docket.rows, later, docket.teachers)
+    if docket.has_quorum and not head["can_judge"]:
+        docket.rows["backing"] = leaning
+    return calibration, docket.rows["backing"].astype(np.float64)
+
+
+def _set_priors(docket: Docket, overall: Array) -> None:
+    """Start each newcomer from the mix of lie rates among those who arrived with it."""
+    teachers = docket.teachers
+    present = np.bincount(docket.teacher, minlength=len(teachers)) > 0
+    new = np.flatnonzero(~teachers["has_origin"] & present)
+    origins = np.empty((len(new), 2, LANES), np.float32)
+    origins[:, chain.NAMING] = chain.PRESUMPTION
+    prior = np.empty(LANES, np.float32)
+    cohorts = min(max(len(new) // _COHORT, 1), _MOST_COHORTS)
+    for cohort in np.array_split(np.arange(len(new)), cohorts):
+        chain.fit_prior(overall[new[cohort[-10 * _COHORT :]]], _PRESUMED_MEMBERS, prior)
+        origins[cohort, chain.WEIGHING] = prior
+    teachers["origin"][new] = origins
+    docket.state.head["newcomer"] = prior, chain.PRESUMPTION
+
+
+def _leaning(docket: Docket, bins: Array) -> Array:
+    """Back the teachers whom weak judges lean towards, so that the next judges are stronger."""
+    agreement = (bins + 0.5 - BINS / 2) * (2 * docket.c - 1)
+    others = np.bincount(docket.teacher, agreement)[docket.teacher] - agreement
+    noise = np.sqrt(np.bincount(docket.teacher, agreement**2))[docket.teacher]
+    backing: Array = np.clip(0.5 + others / noise / 2, 0, 1)
+    return backing
