@@ -30,6 +30,9 @@ class Reject:
     detail: str
     payload: bytes
 
+    def __str__(self) -> str:
+        return f"{self.origin} {self.position}: {self.detail}"
+
 
 @dataclass(frozen=True)
 class Batch:

@@ -152,6 +152,6 @@ def _try_first_records(source: Source) -> list[str]:
     while not source.finished:
         batch = source.poll(1)
         if batch and (batch.labels is not None or batch.events is not None or batch.rejects):
-            count = f"The first records hold {len(batch.rejects):,} that would be rejected."
-            return [count, *(f"{r.origin} {r.position}: {r.detail}" for r in batch.rejects[:3])]
+            count = f"Of the first records, {len(batch.rejects):,} would be rejected."
+            return [count, *map(str, batch.rejects[:3])]
     return ["There is nothing new to read."]

@@ -12,7 +12,7 @@ from .feed import Batch, Source
 
 TURN_SECONDS = 0.25
 QUEUED_BATCHES = 256  # enough to keep reading through a re-solve
-PARTING_SECONDS = 5  # a source that hangs must not hold up a shutdown
+PARTING_SECONDS = 3  # a source that hangs must not hold up a shutdown
 
 
 class Arrival(NamedTuple):

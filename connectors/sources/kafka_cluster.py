@@ -8,7 +8,6 @@ re-created topic cannot pass for the old one; and records arrive as whole batche
 import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from itertools import groupby
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -29,6 +28,7 @@ from .kafka_settings import KafkaSettings
 EARLIEST, LATEST = -2, -1  # Kafka's stand-ins for a time
 PARTITION_BYTES = 1 << 20  # of one fetch; a larger record still arrives, alone
 BROKER_BYTES = 16 << 20
+ANSWER_BYTES = 300 << 20  # three times what a broker accepts by default
 LAYOUT_SECONDS = 5  # an added partition is noticed within this
 
 
@@ -60,9 +60,10 @@ class Cluster:
         self.topic_ids: dict[str, str] = {}  # empty strings before Kafka 2.8
         self.leaders: dict[Partition, int] = {}
         self._fresh_until = 0.0
+        self._trouble = "a broker is not ready"
         self._loop = NetworkSelector()
         self._connections = KafkaConnectionManager(
-            self._loop, receive_message_max_bytes=1 << 30, **settings.client_options()
+            self._loop, receive_message_max_bytes=ANSWER_BYTES, **settings.client_options()
         )
 
     @property
@@ -151,8 +152,7 @@ class Cluster:
     def check(self, error_code: int, subject: str) -> None:
         """Raise what an error code in one of Kafka's answers stands for."""
         if error_code:
-            with self._translating_errors():
-                raise errors.for_code(error_code)(subject)
+            raise self._explain(errors.for_code(error_code)(subject))
 
     def close(self) -> None:
         self._connections.close()
@@ -184,24 +184,24 @@ class Cluster:
 
     def _wait(self, reply: Any) -> Any:
         self._loop.poll(future=reply)
-        with self._translating_errors():
-            if reply.failed():
-                raise reply.exception
+        if reply.failed():
+            raise self._explain(reply.exception) from reply.exception
         return reply.value
 
-    @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
-        """Tell what will pass by itself from what a person must mend."""
-        try:
-            yield
-        except errors.KafkaError as error:
-            untrusted = isinstance(error.__context__, ssl.SSLCertVerificationError)
-            if isinstance(error, errors.RetriableError) and not untrusted:
-                raise Unavailable(str(error)) from error
-            raise UserError(
+    def _explain(self, error: Exception) -> Exception:
+        """Tell what may pass by itself from what a person must mend."""
+        passing = isinstance(error, errors.RetriableError | errors.UnknownError)
+        untrusted = isinstance(error.__context__, ssl.SSLCertVerificationError)
+        if untrusted or (isinstance(error, errors.KafkaError) and not passing):
+            return UserError(
                 f"Cannot use {self.settings.name}: {error}. Check the address, the settings in "
                 "--kafka-config, and that this user may read the topics."
-            ) from error
+            )
+        if not isinstance(error, errors.NodeNotReadyError):  # that is the pause after a failure
+            self._trouble = str(error)
+        if self._connections.cluster.brokers():
+            return Unavailable(self._trouble)
+        return Unavailable(f"{self._trouble}. Check the address; TLS or SASL needs --kafka-config")
 
 
 def _by_topic(

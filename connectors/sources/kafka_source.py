@@ -189,12 +189,9 @@ class KafkaSource:
         name = self._cluster.settings.name
         patience = PATIENCE_SECONDS if self._confirmed else FIRST_PATIENCE_SECONDS
         if self._until_end and seconds > patience:
-            raise UserError(
-                f"Gave up on {name} after {patience} seconds: {outage}. Check the address, the "
-                "topics and, if the cluster wants TLS or SASL, --kafka-config."
-            )
+            raise UserError(f"Gave up on {name} after {patience} seconds: {outage}.")
         if seconds > NOTICE_AFTER_SECONDS and not self._announced:
-            say(f"Waiting for {name}: {outage}")
+            say(f"Waiting for {name}: {outage}.")
             self._announced = True
 
     def _note_recovery(self, subject: Partition | None) -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..feed import UserError
+from . import rejects
 from .checkpoints import Checkpoints
 from .contents import State
 from .rulings import read_rulings
@@ -31,6 +32,12 @@ def known_teachers(folder: Path) -> set[str]:
 def locked(folder: Path) -> Iterator[None]:
     """Create the folder and keep other runs out. The lock dies with the process."""
     folder.mkdir(parents=True, exist_ok=True)
+    ours = (folder / "lock").exists() or any(folder.glob("checkpoint-*.npz"))
+    if not ours and (folder / rejects.FILE_NAME).exists():
+        raise UserError(
+            f"{folder} is no state folder, and its {rejects.FILE_NAME} would be overwritten. "
+            "Give --state a new folder."
+        )
     with (folder / "lock").open("a") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

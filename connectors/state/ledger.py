@@ -106,15 +106,17 @@ class Ledger:
     def check_something_was_read(self, finished: bool) -> None:
         if self._only_rejects:
             reason, _ = self._rejected.most_common(1)[0]
-            first = self._first_rejects[reason]
             counts = ", ".join(f"{n:,} {reason}" for reason, n in self._rejected.most_common())
             raise UserError(
                 f"Nothing could be learned: every record was rejected ({counts}).\n"
-                f"{first.origin} {first.position}: {first.detail}\n"
+                f"{self._first_rejects[reason]}\n"
                 f"They are listed in {self.rejects.path}. Mend the cause and run again."
             )
         if finished and not self.state.learner.labels:
-            raise UserError("Nothing could be learned: the input is empty, or holds no labels.")
+            searches = "" if self.state.join is None else f"\n{self.state.join.describe()}"
+            raise UserError(
+                f"Nothing could be learned: the input is empty, or holds no labels.{searches}"
+            )
 
     @property
     def _only_rejects(self) -> bool:
@@ -150,7 +152,8 @@ class Ledger:
         for reject in batch.rejects:
             state.rejected[reject.reason] = state.rejected.get(reject.reason, 0) + 1
             self._rejected[reject.reason] += 1
-            self._first_rejects.setdefault(reject.reason, reject)
+            if self._first_rejects.setdefault(reject.reason, reject) is reject:
+                say(f"Rejected {reject} (the first {reject.reason})")
         if batch.rejects:
             self.rejects.append(batch.rejects)
             self.changes += 1

@@ -23,7 +23,7 @@ PASSWORD = "correct-horse-battery"
 
 @pytest.fixture(scope="module")
 def broker(tmp_path_factory):
-    """A broker with a second listener, which wants SASL over TLS."""
+    """A broker with a second listener, which wants SASL over TLS, and a client certificate."""
     folder, port, secure, controller = (tmp_path_factory.mktemp("kafka"), *_ports(3))
     key, certificate = folder / "key.pem", folder / "certificate.pem"
     subject = "-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1"
@@ -39,6 +39,9 @@ def broker(tmp_path_factory):
         "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
         "ssl.keystore.type=PEM",
         f"ssl.keystore.location={folder / 'keystore.pem'}",
+        "ssl.truststore.type=PEM",
+        f"ssl.truststore.location={certificate}",
+        "listener.name.sasl_ssl.ssl.client.auth=required",
         "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512",
         jaas.format("plain", f'plain.PlainLoginModule required user_reader="{PASSWORD}"'),
         jaas.format("scram-sha-512", "scram.ScramLoginModule required"),
@@ -62,7 +65,8 @@ def test_sasl_over_tls_and_no_secret_in_any_output(tmp_path, broker):
     def run(mechanism="PLAIN", password=PASSWORD, authority=broker.certificate):
         config.write_text(
             f"security.protocol=SASL_SSL\nsasl.mechanism={mechanism}\nsasl.username=reader\n"
-            f"sasl.password={password}\n" + (f"ssl.ca.location={authority}\n" if authority else "")
+            f"sasl.password={password}\nssl.keystore.location={broker.folder / 'keystore.pem'}\n"
+            + (f"ssl.ca.location={authority}\n" if authority else "")
         )
         url = f"kafka://127.0.0.1:{broker.secure}/{topic}"
         options = "--kafka-config", config, "--until-end", "--listen", "off"

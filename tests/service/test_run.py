@@ -73,6 +73,12 @@ def test_an_empty_or_missing_file_is_an_error(tmp_path):
     assert "absent.jsonl" in refusal(tmp_path / "absent.jsonl", tmp_path / "state")
 
 
+def test_a_strangers_file_is_not_taken_for_the_rejects(tmp_path):
+    path = write(tmp_path / "rejects.jsonl", records(5))
+    assert "new folder" in refusal(path, tmp_path)
+    assert path.read_bytes() == lines(records(5))
+
+
 def test_changed_settings_apply_or_are_refused_by_name(tmp_path):
     path, state = write(tmp_path / "feed.jsonl", records(300)), tmp_path / "state"
     learn(path, state, "--seed", 3, "--epsilon", 2, "--no-quarantine")
