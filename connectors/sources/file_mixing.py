@@ -4,8 +4,10 @@ The learner takes order for time. An export sorted by worker or by answer would 
 takeover or a change of truth, and mixed like this it gives the same model as a shuffled one.
 """
 
+import os
 import tempfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import IO, Any
@@ -23,7 +25,7 @@ Keys = NDArray[np.uint64]
 
 
 class Mixer:
-    """Features and excerpts wait on disk, so memory holds about 70 bytes a label."""
+    """Features and excerpts wait on disk, so memory holds only a few numbers for each label."""
 
     def __init__(self, origin: str, files: ExitStack) -> None:
         self._origin = origin
@@ -31,7 +33,7 @@ class Mixer:
             files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             for _ in range(3)
         )
-        self._columns: list[tuple[NDArray[Any], ...]] = []
+        self._columns: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._has_items = False
         self.count = 0
 
@@ -46,26 +48,34 @@ class Mixer:
         items, item_keys = _shared(labels.items or [None] * rows.count)
         keys = _scramble(_row_keys(rows) + _scramble(teacher_keys << np.uint64(32) | item_keys))
         keys = _scramble(keys + labels.y.astype(np.uint64))
-        lengths, positions = np.diff(rows.indptr), np.array(notes.positions)
-        self._columns.append((keys, lengths, labels.y, teachers, items, positions))
+        columns: dict[str, NDArray[Any]]
+        columns = {"keys": keys, "y": labels.y, "teachers": teachers, "items": items}
+        columns |= {"lengths": np.diff(rows.indptr), "positions": np.array(notes.positions)}
+        for name, column in columns.items():
+            self._columns[name].append(column)
         self.count += rows.count
 
     def mixed(self, skip: int) -> Iterator[Labels]:
         """Yield all labels but the first `skip` of the mixed order."""
         if skip >= self.count:
             return
-        columns = map(np.concatenate, zip(*self._columns, strict=True))
-        keys, lengths, y, teachers, items, positions = columns
-        self._columns.clear()
-        indptr = offsets(lengths)
+        order = _order(self._column("keys"))
+        y, teachers, items, positions = map(self._column, ("y", "teachers", "items", "positions"))
+        indptr = offsets(self._column("lengths"))
         rows = Rows(indptr, _mapped(self._indices, np.int32), _mapped(self._values, np.float32))
-        excerpts = _mapped(self._excerpts, _EXCERPT)
-        order = _order(keys)
+        self._excerpts.flush()
         for start in range(skip, self.count, _BATCH_LABELS):
             chosen = order[start : start + _BATCH_LABELS]
-            notes = Notes(self._origin, positions[chosen].tolist(), excerpts[chosen].tolist())
+            notes = Notes(self._origin, positions[chosen].tolist(), self._read_excerpts(chosen))
             named = items[chosen].tolist() if self._has_items else None
             yield Labels(rows.take(chosen), y[chosen], teachers[chosen].tolist(), named, notes)
+
+    def _column(self, name: str) -> NDArray[Any]:
+        return np.concatenate(self._columns.pop(name))
+
+    def _read_excerpts(self, chosen: NDArray[np.intp]) -> list[bytes]:
+        file, size = self._excerpts.fileno(), _EXCERPT.itemsize
+        return [os.pread(file, size, offset).rstrip(b"\0") for offset in (chosen * size).tolist()]
 
 
 def _order(keys: Keys) -> NDArray[np.intp]:
