@@ -1,17 +1,15 @@
 """The HTTP routes. Each answers from one status, and none changes anything."""
 
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Awaitable, Callable, Mapping
 
 import msgspec
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response, StreamingResponse
-from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from stream_svm.snapshot import STATUSES
 
@@ -25,90 +23,97 @@ from .page import render_page
 from .verdicts import find
 
 MAX_BODY_BYTES = 16 * 2**20
-QUICK_BODY_BYTES = 64 * 2**10  # scoring this much takes about as long as a hop to another thread
+QUICK_BODY_BYTES = 2**18  # more would keep other requests waiting for milliseconds
 STALLED_SECONDS = 300
 JSON = "application/json"
+READ = ("GET", "HEAD")
+
+Handler = Callable[[Request], Awaitable[Response]]
 
 
-def create_app(current: Callable[[], Status]) -> Starlette:
-    app = Starlette(
-        routes=[
-            Route("/predict", predict, methods=["POST"]),
-            Route("/metrics", metrics),
-            Route("/teachers", teachers),
-            Route("/healthz", healthz),
-            Route("/readyz", readyz),
-            Route("/", page),
-        ],
-        exception_handlers={HTTPException: _refuse},
-    )
-    app.state.current = current
-    app.state.collector = StatusCollector(current)
-    return app
+class Application:
+    """An ASGI application. Starlette's router and middleware would cost more than a prediction.
 
+    Whatever takes long runs on a worker thread, so that predictions never queue behind it.
+    """
 
-async def predict(request: Request) -> Response:
-    body, status = await _read_body(request), _status(request)
-    try:
+    def __init__(self, current: Callable[[], Status]) -> None:
+        self._current = current
+        self._collector = StatusCollector(current)
+        self._routes: dict[str, tuple[tuple[str, ...], Handler]] = {
+            "/": (READ, self._page),
+            "/predict": (("POST",), self._predict),
+            "/metrics": (READ, self._metrics),
+            "/teachers": (READ, self._teachers),
+            "/healthz": (READ, self._healthz),
+            "/readyz": (READ, self._readyz),
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            response = await self._route(scope["method"], scope["path"])(Request(scope, receive))
+        except HTTPException as error:
+            response = _json({"error": printable(error.detail)}, error.status_code, error.headers)
+        except UserError as error:
+            response = _json({"error": printable(str(error))}, 400)
+        except ClientDisconnect:
+            return
+        await response(scope, receive, send)
+
+    def _route(self, method: str, path: str) -> Handler:
+        if path not in self._routes:
+            raise HTTPException(404, f"There is nothing at {path}. Try {', '.join(self._routes)}.")
+        methods, handler = self._routes[path]
+        if method not in methods:
+            allowed = {"Allow": ", ".join(methods)}
+            raise HTTPException(405, f"{path} takes {methods[0]}, not {method}.", allowed)
+        return handler
+
+    async def _predict(self, request: Request) -> Response:
+        body = await _read_body(request)
         if len(body) <= QUICK_BODY_BYTES:
-            return _score(status, body)
-        return await run_in_threadpool(_score, status, body)
-    except UserError as error:
-        raise HTTPException(400, str(error)) from error
+            return _score(self._current(), body)
+        return await run_in_threadpool(_score, self._current(), body)
 
+    async def _metrics(self, request: Request) -> Response:
+        text = await run_in_threadpool(generate_latest, self._collector)
+        return Response(text, media_type=CONTENT_TYPE_LATEST)
 
-def metrics(request: Request) -> Response:
-    return Response(generate_latest(request.app.state.collector), media_type=CONTENT_TYPE_LATEST)
+    async def _teachers(self, request: Request) -> Response:
+        wanted, limit = request.query_params.get("status"), request.query_params.get("limit")
+        if wanted is not None and wanted not in STATUSES:
+            raise UserError(f"Unknown status {wanted!r}. Use one of: {', '.join(STATUSES)}.")
+        if limit is not None and not (limit.isdecimal() and len(limit) <= 12):
+            raise UserError(f"limit must be a count of teachers, such as 100, not {limit!r}.")
+        snapshot = self._current().snapshot
+        indices = await run_in_threadpool(roster.worst_first, snapshot, wanted)
+        parts = roster.as_json(snapshot, indices[: int(limit) if limit else None])
+        return StreamingResponse(parts, media_type=JSON)
 
+    async def _healthz(self, request: Request) -> Response:
+        """Fail only if a restart could help, which it cannot for an absent broker."""
+        heartbeat = self._current().heartbeat_time
+        if heartbeat is not None and (age := time.time() - heartbeat) > STALLED_SECONDS:
+            raise HTTPException(503, f"The learner has been stuck for {age:.0f} s. Restart it.")
+        return _json({"status": "ok"})
 
-def teachers(request: Request) -> Response:
-    wanted, limit = request.query_params.get("status"), request.query_params.get("limit")
-    if wanted is not None and wanted not in STATUSES:
-        raise HTTPException(400, f"Unknown status {wanted!r}. Use one of: {', '.join(STATUSES)}.")
-    if limit is not None and not (limit.isdecimal() and len(limit) <= 12):
-        raise HTTPException(400, f"limit must be a count of teachers, such as 100, not {limit!r}.")
-    snapshot = _status(request).snapshot
-    indices = roster.worst_first(snapshot, wanted)[: int(limit) if limit else None]
-    return StreamingResponse(roster.as_json(snapshot, indices), media_type=JSON)
+    async def _readyz(self, request: Request) -> Response:
+        """Stay ready while the source is away, if there is a model to predict with."""
+        status = self._current()
+        if not (status.source_connected or status.snapshot.labels):
+            raise HTTPException(503, "There is no model yet, and the source does not answer.")
+        return _json({"status": "ready", "labels": status.snapshot.labels})
 
-
-async def healthz(request: Request) -> Response:
-    """Fail only if a restart could help, which it cannot for an absent broker."""
-    heartbeat = _status(request).heartbeat_time
-    if heartbeat is not None and (age := time.time() - heartbeat) > STALLED_SECONDS:
-        raise HTTPException(503, f"The learner has been stuck for {age:.0f} seconds. Restart it.")
-    return _json({"status": "ok"})
-
-
-async def readyz(request: Request) -> Response:
-    """Stay ready while the source is away, if there is a model to predict with."""
-    status = _status(request)
-    if not (status.source_connected or status.snapshot.labels):
-        raise HTTPException(503, "There is no model yet, and the source does not answer.")
-    return _json({"status": "ready", "labels": status.snapshot.labels})
-
-
-def page(request: Request) -> Response:
-    status, name = _status(request), request.query_params.get("teacher")
-    teacher = find(status.snapshot, name) if name else None
-    html = render_page(status, live=True, sought=name, found=teacher)
-    return HTMLResponse(html, status_code=404 if name and not teacher else 200)
-
-
-def _status(request: Request) -> Status:
-    status: Status = request.app.state.current()
-    return status
+    async def _page(self, request: Request) -> Response:
+        return await run_in_threadpool(_show, self._current(), request.query_params.get("teacher"))
 
 
 async def _read_body(request: Request) -> bytes:
     _check_size(int(request.headers.get("content-length", 0)))
     body = bytearray()
-    try:
-        async for part in request.stream():
-            body += part
-            _check_size(len(body))  # a chunked body declares no length
-    except ClientDisconnect as error:
-        raise HTTPException(400, "The body ended early.") from error
+    async for part in request.stream():
+        body += part
+        _check_size(len(body))  # a chunked body declares no length
     return bytes(body)
 
 
@@ -127,15 +132,11 @@ def _score(status: Status, body: bytes) -> Response:
     return _json(answers[0] if asked.single else answers)
 
 
-async def _refuse(request: Request, error: Any) -> Response:
-    path = request.url.path
-    if error.status_code == 404:
-        paths = ", ".join(route.path for route in request.app.routes)
-        error.detail = f"There is nothing at {path}. Try one of: {paths}"
-    elif error.status_code == 405:
-        error.detail = f"{path} takes {error.headers['Allow']}, not {request.method}."
-    return _json({"error": printable(error.detail)}, error.status_code, error.headers)
+def _show(status: Status, name: str | None) -> Response:
+    teacher = find(status.snapshot, name) if name else None
+    html = render_page(status, live=True, sought=name, found=teacher)
+    return HTMLResponse(html, status_code=404 if name and not teacher else 200)
 
 
-def _json(content: object, code: int = 200, headers: dict[str, str] | None = None) -> Response:
+def _json(content: object, code: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(msgspec.json.encode(content), code, headers, media_type=JSON)

@@ -10,7 +10,7 @@ import uvicorn
 
 from ..feed import UserError
 from ..status import Status
-from .app import create_app
+from .app import Application
 
 # A request takes the interpreter lock from the learner several times, and by default waits 5 ms
 # for it each time.
@@ -22,7 +22,8 @@ SHUTDOWN_SECONDS = 2
 def serve(listen: str, current: Callable[[], Status]) -> Iterator[str]:
     """Answer HTTP on `listen` (HOST:PORT) until the block ends. Yields the address as bound."""
     config = uvicorn.Config(
-        create_app(current),
+        Application(current),
+        loop="uvloop",  # waits and writes without taking the interpreter lock at each step
         http="httptools",
         ws="none",
         lifespan="off",
