@@ -22,9 +22,11 @@ from stream_svm.simulation.clicks import SHOWN, simulate_clicks
 
 OURS = [sys.executable, "-m", "stream_svm.connectors"]
 PLAIN = [sys.executable, "-m", "benchmarks.plain_scripts"]
+VW = "Vowpal Wabbit, own format"
 TEACHERS = 200
 HELD_OUT = 2000
 SMALL = 5000
+LARGE = {"jsonl": 500_000, "csv": 200_000, "text": 200_000, "ubi": 200_000}
 KINDS = {"jsonl": "JSON lines, 50 features", "csv": "CSV", "text": "text", "ubi": "UBI"}
 JOBS = {"jsonl": ("run", "predict", "audit"), "csv": ("run", "predict", "audit")}
 
@@ -128,6 +130,17 @@ def errors(kind, held_out, truth, folder):
     return found
 
 
+def vw_error(held_out, truth, folder):
+    from vowpalwabbit import Workspace
+
+    write_vw(folder / "held-out.vw", held_out)
+    model = Workspace(f"--quiet -t -i {folder / 'model.vw'}")
+    answers = [
+        model.predict(line) > 0 for line in (folder / "held-out.vw").read_text().splitlines()
+    ]
+    return f"{np.mean(np.array(answers) != truth):.1%}"
+
+
 def race_processes(contestants, folder, rounds, *, fresh):
     runs = {name: [] for name in contestants}
     for _ in range(rounds):
@@ -146,9 +159,11 @@ def compare(kind, count, data, folder, rounds):
         if (job, kind) == ("run", "jsonl"):
             write_vw(folder / "input.vw", source)
             files = folder / "input.vw", folder / "model.vw"
-            contestants["Vowpal Wabbit, own format"] = [*PLAIN, "vowpal_wabbit", kind, *files]
+            contestants[VW] = [*PLAIN, "vowpal_wabbit", kind, *files]
         results = race_processes(contestants, folder, rounds, fresh=job == "run")
         error = errors(kind, held_out, truth, folder) if job == "run" and truth else {}
+        if VW in contestants:
+            error[VW] = vw_error(held_out, truth, folder)
         our_wall, our_cpu, _ = results["stream-svm"]
         for name, (wall, cpu, peak) in results.items():
             lead = "" if name == "stream-svm" else f"{wall / our_wall:.2f}× ({cpu / our_cpu:.2f}×)"
@@ -159,13 +174,15 @@ def compare(kind, count, data, folder, rounds):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--labels", type=int, nargs="+", default=[SMALL, 500_000])
+    parser.add_argument("--labels", type=int, nargs="+", help="default: a small and a large size")
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--rounds", type=int, default=1)
     arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:  # so that no timed run has to compile
+        list(compare("text", SMALL, arguments.data, Path(scratch), rounds=1))
     rows = []
-    for count in arguments.labels:
-        for kind in arguments.kinds:
+    for kind in arguments.kinds:
+        for count in arguments.labels or (SMALL, LARGE[kind]):
             with tempfile.TemporaryDirectory() as scratch:
                 rows += compare(kind, count, arguments.data, Path(scratch), arguments.rounds)
     header = ["work", "labels", "by", "wall s", "CPU s", "peak MB", "error", "our speed (by CPU)"]
