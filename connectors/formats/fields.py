@@ -42,8 +42,11 @@ def plain_id(cell: str) -> str:
 
 
 def plain_category(cell: str, schema: Schema) -> str:
-    """People type the cells of a table, so there "Red" and "red" are one category."""
-    return plain_id(unicodedata.normalize("NFKC", cell).casefold() if schema.tabular else cell)
+    """People type the cells of a table, so there "Red." and "red" are one category."""
+    text = plain_id(cell)
+    if not schema.tabular:
+        return text
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".") or text
 
 
 def purpose_of(path: str, schema: Schema) -> Purpose:

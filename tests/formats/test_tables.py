@@ -40,7 +40,7 @@ VARIANTS = {
     "empty rows": HEADER + "\n,,,,\n" + BODY + "  \n",
     "no last line end": HEADER + BODY.rstrip(),
     "header repeated": HEADER + BODY.replace("\n2,", "\n" + HEADER + "2,"),
-    "typed by hand": HEADER + '1.0, "good, really","1,234.5",Red ,YES\n2,bad,2e1,blue,No\n'
+    "typed by hand": HEADER + '1.0, "good, really","1,234.5",Red. ,YES\n2,bad,2e1,blue,No\n'
     "3,fine,n/a,RED, yes\n",
 }
 
