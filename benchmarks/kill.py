@@ -1,5 +1,6 @@
 """Kill `stream-svm run` with SIGKILL at random moments, and compare with an unbroken run.
 
+Each kill comes soon after the run has saved, so it falls amid learning or the next checkpoint.
 A state that reaches the end of the feed is checked, and a new one takes its place.
 """
 
@@ -7,8 +8,6 @@ import argparse
 import json
 import random
 import shutil
-import signal
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,10 +17,10 @@ from benchmarks.service_rig import fill_topic, payloads, read_set
 from benchmarks.timing import table
 from stream_svm.encoding import encode_records
 from tests.broker import Broker
-from tests.support import COMMAND, Background, run_cli, wait_until
+from tests.service.feeds import kill_after_a_checkpoint
+from tests.support import COMMAND, Background, run_cli
 
-OPTIONS = "--until-end", "--listen", "off", "--checkpoint-every", 0.05
-LONGEST_LIFE_SECONDS = 0.8  # from when the run has loaded its state
+OPTIONS = "--until-end", "--listen", "off", "--checkpoint-every", 0.02
 
 
 def outcome(source, folder, probe):
@@ -43,10 +42,7 @@ def killed(source, folder, rng):
     """Start a run and kill it. Return False if it reached the end first."""
     command = [*COMMAND, "run", source, "--state", folder, *OPTIONS]
     with Background(command, folder.with_suffix(".log")) as run:
-        wait_until(run.log)
-        time.sleep(rng.uniform(0, LONGEST_LIFE_SECONDS))
-    assert run.returncode in (0, -signal.SIGKILL), run.log()
-    return run.returncode != 0
+        return kill_after_a_checkpoint(run, folder, rng, within_seconds=0.2)
 
 
 def torment(source, folder, probe, rounds):

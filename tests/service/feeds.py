@@ -5,6 +5,7 @@ import random
 import signal
 import time
 from collections import Counter
+from datetime import UTC, datetime
 
 from stream_svm.connectors.state.folder import open_state
 
@@ -24,6 +25,21 @@ def records(count, seed=0):
         return {"teacher": teacher, "label": truth != (teacher in LIARS), "features": features}
 
     return [record() for _ in range(count)]
+
+
+def _search(i):
+    when = datetime.fromtimestamp(1.7e9 + 60 * i, UTC).isoformat()
+    return {"query_id": f"q{i}", "client_id": f"u{i % 20}", "timestamp": when}
+
+
+def query(i):
+    """Return the query of minute `i` in a search log. It shows three results."""
+    return {**_search(i), "user_query": "lamp", "query_response_hit_ids": ["d0", "d1", "d2"]}
+
+
+def click(i):
+    target = {"object": {"object_id": f"d{i % 3}"}}
+    return {**_search(i), "action_name": "click", "event_attributes": target}
 
 
 def lines(feed):
@@ -86,10 +102,11 @@ def checkpoints(state):
     return sorted(state.glob("checkpoint-*.npz"))
 
 
-def kill_after_a_checkpoint(process, state, rng):
+def kill_after_a_checkpoint(process, state, rng, within_seconds=0.05):
     """Send SIGKILL at a random moment soon after the run has saved. Return whether it still ran."""
     before = checkpoints(state)[-1:]
     wait_until(lambda: checkpoints(state)[-1:] != before or process.poll() is not None, 180)
-    time.sleep(rng.uniform(0, 0.05))
+    time.sleep(rng.uniform(0, within_seconds))
     process.kill()
-    return process.wait() == -signal.SIGKILL
+    assert process.wait() in (0, -signal.SIGKILL), process.log()
+    return process.returncode != 0

@@ -12,9 +12,11 @@ from stream_svm.connectors.state.folder import open_state
 from stream_svm.archive import read_arrays, write_arrays
 from tests.service.feeds import (
     checkpoints,
+    click,
     kill_after_a_checkpoint,
     learn,
     lines,
+    query,
     records,
     refusal,
     rejects,
@@ -42,6 +44,18 @@ def test_kill_9_leaves_the_predictions_of_an_unbroken_run(tmp_path, cli, spawn):
     predictions = [cli("predict", probe, "--state", state).stdout for state in (broken, whole)]
     assert predictions[0] == predictions[1]
     assert len(list(broken.glob("checkpoint*"))) == 2
+
+
+def test_open_searches_survive_kill_9(tmp_path, spawn):
+    log = [record for i in range(20_000) for record in (query(i), click(i))]
+    path, state = write(tmp_path / "log.ndjson", log), tmp_path / "state"
+    process = spawn("run", path, "--state", state, "--checkpoint-every", 0)
+    wait_until(lambda: len(checkpoints(state)) > 1, 180)
+    assert kill_after_a_checkpoint(process, state, random.Random(0))
+    assert "still open" in open_state(state).join.describe()
+    summary = learn(path, state)
+    assert (summary["labels"], summary["rejected"]) == (60_000, 0)
+    assert summary["search"] == {"queries": 20_000, "click joined to a hit list": 20_000}
 
 
 @pytest.fixture

@@ -12,10 +12,12 @@ from stream_svm.connectors.state.folder import open_state
 from tests.service.feeds import (
     LIARS,
     checkpoints,
+    click,
     count_by_teacher,
     kill_after_a_checkpoint,
     labels_by_teacher,
     learn,
+    query,
     records,
     refusal,
     rejects,
@@ -187,22 +189,12 @@ def test_avro_gets_a_recipe(tmp_path, kafka):
 
 def test_a_search_log_is_joined_across_topics_and_a_crash(tmp_path, kafka, spawn):
     queries, events, state = kafka.topic(2), kafka.topic(3), tmp_path / "state"
-
-    def search(i):
-        when = datetime.fromtimestamp(1.7e9 + 60 * i, UTC).isoformat()
-        return {"query_id": f"q{i}", "client_id": f"u{i % 20}", "timestamp": when}
-
-    def click(i):
-        target = {"object": {"object_id": f"d{i % 3}"}}
-        return {**search(i), "action_name": "click", "event_attributes": target}
-
-    shown = {"user_query": "lamp", "query_response_hit_ids": ["d0", "d1", "d2"]}
-    kafka.send(queries, [search(i) | shown for i in range(2999)])
+    kafka.send(queries, [query(i) for i in range(2999)])
     kafka.send(events, [click(i) for i in range(2989)])
     url = kafka.url(queries, events)
     service = start_service(spawn, url, state, "--format", "ubi")
     service.reaches("consumer_lag_records", 0)
-    kafka.send(queries, [search(2999) | shown])
+    kafka.send(queries, [query(2999)])
     kafka.send(events, [click(2989)])
     wait_until(lambda: checkpoints(state) and _offsets(state) == 5990)
     service.kill()
