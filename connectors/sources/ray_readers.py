@@ -78,8 +78,9 @@ def _collect(answer: Any) -> dict[Partition, Outcome]:
     except UserError as error:
         raise error.cause from None  # type: ignore[attr-defined]  # Ray wraps a remote error
     except ray.exceptions.RayError as error:
+        cause = str(error).strip().rpartition("\n")[2]  # the rest is a traceback
         raise UserError(
-            f"A reader on Ray failed: {error}\nEvery node needs the same stream-svm, a route to "
+            f"A reader on Ray failed: {cause}\nEvery node needs the same stream-svm, a route to "
             "Kafka, and any TLS files that --kafka-config names."
         ) from error
     return outcomes
