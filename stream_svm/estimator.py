@@ -31,7 +31,8 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
     Parameters
     ----------
     C
-        The cost of a margin error, on rows that are scaled to a median norm of 1.
+        The cost of a margin error, on rows that are scaled to a median norm of 1. By default
+        it is 1: more for the first few thousand labels, and less where rows come many times.
     epsilon
         The slack in each teacher's budget of dual mass. `math.inf` removes the budgets. By
         default it grows with the largest teacher, or is 0.5 without `quarantine`.
@@ -39,7 +40,7 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
         How many of the latest labels each re-solve covers, and so how many can be unlearned.
     resolve_every
         The labels between reviews, at most `window`. By default reviews come often while the
-        window is young, then every half window, and early when mistakes surge.
+        window is young, then once a window, and early when mistakes surge or a liar is named.
     half_life
         The labels after which what left the window counts half. By default, four windows.
     class_weight
@@ -69,7 +70,7 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
 
     def __init__(
         self,
-        C: float = Settings.C,
+        C: float | None = Settings.C,
         epsilon: float | None = Settings.epsilon,
         window: int = Settings.window,
         resolve_every: int | None = Settings.resolve_every,

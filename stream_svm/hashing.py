@@ -12,6 +12,7 @@ from .rows import MAX_VALUE, NAMED, Array
 
 EMPTY = np.uint64(0xCBF29CE484222325)
 _PRIME = np.uint64(0x100000001B3)
+_ONE = np.uint64(1)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -22,8 +23,15 @@ def add_byte(state: Any, byte: Any) -> Any:
 
 @inner_kernel
 def add_bytes(state: Any, data: Any, size: int) -> Any:
-    for i in range(size):
-        state = add_byte(state, data[i])
+    """Add a string that ends with a zero byte.
+
+    Whole blocks, with the excess masked off, spare the processor a wrong guess at each length.
+    """
+    for block in range(0, size, 6):
+        for offset in range(6):
+            i = min(block + offset, size)
+            mask = np.uint64((i - size) >> 63)
+            state = (state ^ np.uint64(data[i])) * (((_PRIME - _ONE) & mask) + _ONE)
     return state
 
 

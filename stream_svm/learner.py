@@ -47,6 +47,7 @@ class Learner:
         head = state.head
         for name in "features", "class_weight", "unit", "age", "slope", "likelihood":
             head[name] = 1
+        head["C"] = settings.C or 1
         head["newcomer"], head["epsilon"] = chain.PRESUMPTION, settings.slack(0)
         state.features["scale"][BIAS] = BIAS_VALUE
         schedule(state, settings)

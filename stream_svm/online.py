@@ -13,7 +13,7 @@ import numpy as np
 from .budget import add_mass, add_weight, budget_of, mass_of
 from .compiling import inner_kernel, kernel, object_kernel
 from .encoding import NO_ROOM, read_dict
-from .lanes import LANES, load, store
+from .lanes import LANES, load, prefetch, store
 from .predict import scaled_value, served_weight
 from .rows import NAMED, WORDS_END, Array
 from .scaling import clipping
@@ -24,6 +24,7 @@ from .trust.judges import bin_of
 
 LEARNED, REVIEW_DUE = range(2)
 _SURGE = 20  # mistakes beyond the usual that bring a review forward
+_TAINTED = 0.02  # and the share of all dual mass, held by the newly named, that does
 
 
 @object_kernel
@@ -67,6 +68,8 @@ def learn_rows(
     """Learn rows from `first` until a review is due or room runs out. Return the next, and why."""
     head = heads[0]
     for i in range(first, len(c)):
+        for k in entries(indptr[i + 1], indptr[min(i + 2, len(c))]):
+            prefetch(slot_of[np.uint32(indices[k]) :])
         stop = np.uint64(head["entries"])
         if head["entries"] + indptr[i + 1] - indptr[i] > len(slots):
             return i, NO_ROOM
@@ -100,8 +103,8 @@ def _learn(
         return NO_ROOM
     if head["rows"] == len(rows) or t >= len(teachers):
         return NO_ROOM
-    stop = _place(head, slot_of, features, slots, values, start, stop)
     teacher, row = _greet(head, teachers, t), rows[head["rows"]]
+    stop, row["mark"] = _place(head, slot_of, features, slots, values, start, stop)
     raw, served, judged, square = _scores(
         head, features, slots, values, start, stop, teacher["fold"]
     )
@@ -110,7 +113,10 @@ def _learn(
     row["stop"], row["teacher"], row["c"], row["score"] = stop, t, c, clip * served
     row["bin"] = bin_of(clip * judged, head["bin_scale"], head["bin_offset"])
     observe(head, teacher, row)
+    was_named = teacher["named"]
     name_or_clear(head, teacher)
+    if teacher["named"] and not was_named:
+        head["tainted"] += mass_of(accounts[t])
     row["trust"] = trust_now(teacher)
     earned = row["trust"] if head["quarantine"] else 1.0 * (teacher["ruling"] != BANNED)
     row["u"] = earned * head["class_weight"][c]
@@ -126,28 +132,39 @@ def _learn(
 @inner_kernel
 def _place(
     head: Any, slot_of: Array, features: Array, slots: Array, values: Array, start: int, stop: int
-) -> int:
-    """Turn hashed indices into slots, merge collisions and add the bias. Return the new stop."""
-    end = start
+) -> tuple[int, int]:
+    """Turn hashed indices into slots, merge collisions and add the bias. Return stop and mark."""
+    mark = 0
     for k in entries(start, stop):
-        index, value = np.uint32(slots[k]), values[k]
+        index = np.uint32(slots[k])
         if slot_of[index] == 0:
-            slot_of[index] = head["features"]
-            head["features"] += 1
-            new = features[slot_of[index]]
-            new["index"], new["entry"] = index, -1
-            size = max(1.0, abs(value)) if index < NAMED else 1.0
-            new["scale"] = head["unit"] / size if index < WORDS_END else 0.0
-        slot = np.uint32(slot_of[index])
-        entry = features[slot]["entry"]
-        if start <= entry < end and slots[entry] == slot:
+            slot_of[index] = _add_feature(head, features, index, values[k])
+        slots[k] = slot_of[index]
+        prefetch(features[np.uint32(slots[k]) :])
+        mark += (np.int64(index) * index * index | 1) * np.float32(values[k]).view(np.int32)
+    end = np.uint64(start)
+    for k in entries(start, stop):
+        slot, value = slots[k], values[k]
+        feature = features[np.uint32(slot)]
+        entry = np.uint64(feature["entry"])
+        if entry - np.uint64(start) < end - np.uint64(start) and slots[entry] == slot:
             values[entry] = max(-3e38, min(3e38, np.float64(values[entry]) + value))
         else:
-            slots[np.uint64(end)], values[np.uint64(end)] = slot, value
-            features[slot]["entry"] = end
-            end += 1
+            slots[end], values[end], feature["entry"] = slot, value, end
+            end += np.uint64(1)
     slots[end], values[end] = BIAS, 1
-    return end + 1
+    return np.int64(end) + 1, mark
+
+
+@inner_kernel
+def _add_feature(head: Any, features: Array, index: int, value: float) -> Any:
+    """Give a feature a slot, and a scale to serve until the next review."""
+    new = features[head["features"]]
+    new["index"] = index
+    size = max(1.0, abs(value)) if index < NAMED else 1.0
+    new["scale"] = head["unit"] / size if index < WORDS_END else 0.0
+    head["features"] += 1
+    return head["features"] - 1
 
 
 @inner_kernel
@@ -207,12 +224,12 @@ def _step(
 
 @inner_kernel
 def _count(head: Any, mistaken: bool) -> int:
-    """Count the label, and say whether a review is due: on schedule, or after a surge."""
+    """Count the label, and say whether a review is due: on schedule, or brought forward."""
     head["labels"] += 1
     head["rows"] += 1
     head["age"] += 1
     head["surge"] = max(0.0, head["surge"] + mistaken - head["usual_error"] - 0.08)
-    if head["surge"] > _SURGE:
+    if head["surge"] > _SURGE or head["tainted"] > _TAINTED * mass_of(head["everyone"]):
         head["review_at"] = min(head["review_at"], head["hasten_to"])
     due = head["labels"] >= head["review_at"] or head["entries"] > head["most_entries"]
     return REVIEW_DUE if due else LEARNED

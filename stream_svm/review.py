@@ -10,6 +10,7 @@ from .budget import ACCOUNT, tally
 from .dual import Problem, Result, solve
 from .evidence import Evidence
 from .predict import fit_slope
+from .cost import default_cost
 from .rows import WORDS_END, Array, Rows
 from .settings import Settings
 from .sparse import add_rows
@@ -18,10 +19,11 @@ from .trust import chain
 from .trust.hearing import Verdict, hear
 
 _RECENT = 4000  # labels that calibrate probabilities and describe the model's health
+_INFANT = 1000  # rows, from which the window may double between reviews
 ITEM_VALUE = 1.0
 PASSES = 8
 TOL = 0.02
-AGE = 0.25
+AGE = 0.4
 
 
 class Review(NamedTuple):
@@ -68,13 +70,14 @@ def review(state: State, evidence: Evidence, settings: Settings, *, thorough: bo
 def schedule(state: State, settings: Settings) -> None:
     """Set the next review: soon while the window is young, and rarely once it is full."""
     head = state.head
-    head["C"], head["quarantine"] = settings.C, settings.quarantine
+    head["quarantine"] = settings.quarantine
     current = head["rows"] - head["truth_since"]
-    interval = min(settings.review_interval, settings.resolve_every or max(4, current // 3))
+    young = max(4, current // 3) if current < _INFANT else current
+    interval = min(settings.review_interval, settings.resolve_every or young)
     head["review_at"] = head["labels"] + interval
     head["hasten_to"] = head["labels"] + max(50, current // 20)
     head["most_entries"] = 1.5 * _most_entries(settings)
-    head["reviewed_at"], head["surge"] = head["labels"], 0
+    head["reviewed_at"], head["surge"], head["tainted"] = head["labels"], 0, 0
     rows = state.used("rows")[head["truth_since"] :][current // 4 :]
     head["usual_error"] = np.mean((rows["score"] > 0) != rows["c"]) if len(rows) else 1
 
@@ -110,7 +113,7 @@ def _slide(state: State, evidence: Evidence, settings: Settings) -> None:
     kept = trust > 0 if settings.quarantine else teachers["ruling"] != BANNED
     steps = head["C"] * leaving["a"] * (2 * leaving["c"] - 1) * kept[leaving["teacher"]]
     anchor = features["anchor"].astype(np.float64)
-    add_rows(*scaling.scaled_window(state, count)[0], steps, anchor)
+    add_rows(*scaling.scaled_window(state, steps != 0)[0], steps, anchor)
     features["anchor"] = anchor * settings.memory_after(count)
     evidence.keep_before(count)
     chain.retire(leaving[head["truth_since"] :], head["likelihood"], teachers)
@@ -153,7 +156,9 @@ def _solve(
     teacher, c, u = rows["teacher"].copy(), rows["c"].astype(np.int8), rows["u"].copy()
     anchor = features["anchor"].astype(np.float64)
     head["epsilon"] = epsilon = settings.slack(np.sqrt(np.bincount(teacher, u * u).max()))
-    problem = Problem(X, squares, 2 * c - 1, c, teacher, u, anchor, float(settings.C), epsilon)
+    windows = min(head["labels"], len(rows) + settings.memory / np.log(2)) / len(rows)
+    head["C"] = C = float(settings.C or default_cost(rows["mark"][u > 0], c[u > 0], windows))
+    problem = Problem(X, squares, 2 * c - 1, c, teacher, u, anchor, C, epsilon)
     tol, passes = (1e-3, 100) if thorough else (TOL, PASSES)
     result = solve(problem, rows["a"], tol=tol, max_visits=passes * max(X.count, 5000), seed=seed)
     rows["a"], features["w"], features["lag"] = result.a, result.w, 0

@@ -12,10 +12,10 @@ from .rows import NAMED, WORDS_END, Array, Rows
 from .sparse import entries
 from .state import BIAS, State
 
-BIAS_VALUE = 0.5
+BIAS_VALUE = 1.0
 MOST_NORM = 3.0  # times the median: a huge row has no more pull than this
 _COMMON_WORD = 0.02  # the share of rows from which a word counts for less, as with idf
-_SAMPLE_ENTRIES = 150_000
+_SAMPLE_ENTRIES = 60_000
 _SMALLEST = 1e-30
 
 
@@ -53,7 +53,7 @@ def refit_scales(state: State) -> None:
 def _sample(state: State) -> Rows:
     window, u = state.window(), state.used("rows")["u"]
     candidates = np.flatnonzero(u > 0) if u.any() else np.arange(len(u))
-    count = int(np.clip(_SAMPLE_ENTRIES * window.count // len(window.indices), 200, 3000))
+    count = int(np.clip(_SAMPLE_ENTRIES * window.count // len(window.indices), 200, 2000))
     if len(candidates) > count:  # golden-ratio steps, since a fixed stride can match a pattern
         steps = np.sort(np.arange(count) * 0.6180339887 % 1)
         candidates = candidates[(steps * len(candidates)).astype(np.intp)]
@@ -87,13 +87,17 @@ def _standardise(slots: Array, columns: Array, scale: Array, centre: Array) -> N
     scale[slots[centred]], centre[slots[centred]] = 1 / spread[centred], mean[centred]
 
 
-def scaled_window(state: State, count: int | None = None) -> tuple[Rows, Array]:
-    """Return the window, or its first rows, as the solver sees it; and their squared norms."""
+def scaled_window(state: State, wanted: Array | None = None) -> tuple[Rows, Array]:
+    """Return the window as the solver sees it, and each row's squared norm.
+
+    Given a mask over the first rows, return those rows, and fill in only the wanted ones.
+    """
     window, features = state.window(), state.used("features")
-    window = window._replace(indptr=window.indptr[: (count or window.count) + 1])
+    wanted = np.ones(window.count, bool) if wanted is None else wanted
+    window = window._replace(indptr=window.indptr[: len(wanted) + 1])
     table = np.column_stack([features["centre"], features["scale"]])
     scaled, squares = np.empty(window.indptr[-1], np.float32), np.empty(window.count)
-    _scale_rows(*window, table, scaled, squares)
+    _scale_rows(*window, wanted, table, scaled, squares)
     return window._replace(values=scaled), squares
 
 
@@ -113,11 +117,11 @@ def clipping(square: float) -> float:
 
 @kernel
 def _scale_rows(
-    indptr: Array, slots: Array, values: Array, table: Array, scaled: Array, squares: Array
+    indptr: Array, slots: Array, values: Array, wanted: Array, table: Array, scaled: Array, squares: Array
 ) -> None:
     for i in range(len(squares)):
         factor, square = 1.0, 0.0
-        for _ in range(2):  # again only for a row that must be clipped
+        for _ in range(2 * wanted[i]):  # again only for a row that must be clipped
             square = 0.0
             for k in entries(indptr[i], indptr[i + 1]):
                 slot = np.uint32(slots[k])

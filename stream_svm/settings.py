@@ -13,7 +13,7 @@ ClassWeight = str | Mapping[Any, float] | None
 class Settings:
     """The keywords of `StreamSVM`, which documents them."""
 
-    C: float = 1.0
+    C: float | None = None
     epsilon: float | None = None
     window: int = 100_000
     resolve_every: int | None = None
@@ -24,7 +24,7 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        self._require("C", "a number above 0", _is_positive(self.C))
+        self._require("C", "a number above 0", self.C is None or _is_positive(self.C))
         self._require("epsilon", "0 or more", self.epsilon is None or _is_at_least(self.epsilon, 0))
         for name, least in ("window", 1), ("max_teachers", 1), ("seed", 0), ("resolve_every", 1):
             value = getattr(self, name)
@@ -50,7 +50,7 @@ class Settings:
     @property
     def review_interval(self) -> int:
         """The most labels between reviews. Each label is reviewed before it leaves the window."""
-        return min(self.window, self.resolve_every or max(1, self.window // 2))
+        return min(self.window, self.resolve_every or self.window)
 
     def slack(self, largest: float) -> float:
         """Return ε, given the largest r_t among the teachers.
@@ -63,10 +63,14 @@ class Settings:
             return float(self.epsilon)
         return max(2.0, largest / 2) if self.quarantine else 0.5
 
+    @property
+    def memory(self) -> float:
+        """The half-life of the anchor, in labels."""
+        return 4 * self.window if self.half_life is None else self.half_life
+
     def memory_after(self, labels: int) -> float:
         """Return the share of the anchor that is left after so many labels."""
-        half_life = 4 * self.window if self.half_life is None else self.half_life
-        return 0.5 ** (labels / half_life) if half_life else 0.0
+        return 0.5 ** (labels / self.memory) if self.memory else 0.0
 
 
 def _is_at_least(value: Any, least: int) -> bool:

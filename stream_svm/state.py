@@ -31,6 +31,7 @@ FEATURE = np.dtype(
 ROW = np.dtype(
     [
         ("stop", "i8"),  # where its entries end
+        ("mark", "i8"),  # equal for equal feature vectors
         ("a", "f8"),
         ("u", "f8"),
         ("trust", "f4"),  # the part of u that its teacher earned
@@ -82,6 +83,7 @@ HEAD = np.dtype(
         ("offset", "f8"),
         ("usual_error", "f8"),
         ("surge", "f8"),
+        ("tainted", "f8"),  # the dual mass of teachers named since the last review
         ("dissent", "f8"),  # the share of the latest trusted labels that the judges contradict
         ("contested", "i8"),  # whether two camps are too close to call
         ("standard", "i8"),  # for a new teacher
@@ -133,14 +135,14 @@ class State:
             array = getattr(self, name)
             needed = self.head[counter] + wanted.get(counter, 0)
             if len(array) < needed and (len(array) or name != "notes"):
-                grown = np.zeros(max(needed, 2 * len(array)), array.dtype)
+                grown = _allocate(max(needed, 4 * len(array)), array.dtype)
                 copy_records(grown, self.used(name))
                 setattr(self, name, grown)
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
         """Take copies of stored arrays. Kernels check no bounds, so this does."""
         for name in "heads", *COUNTED_BY:
-            stored = np.zeros(len(arrays[name]), getattr(self, name).dtype)
+            stored = _allocate(len(arrays[name]), getattr(self, name).dtype)
             if arrays[name].dtype != stored.dtype:
                 raise ValueError(f"The model's {name} have an unknown layout.")
             copy_records(stored, arrays[name])
@@ -190,6 +192,13 @@ COUNTED_BY = {
     "slots": "entries",
     "values": "entries",
 }
+
+
+def _allocate(length: int, dtype: np.dtype) -> Array:
+    """Return zeros that start on a cache line. Spare room costs nothing until it is touched."""
+    memory = np.zeros(length * dtype.itemsize + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + length * dtype.itemsize].view(dtype)
 
 
 def copy_records(target: Array, source: Array) -> None:

@@ -15,6 +15,7 @@ from ..sparse import dot, entries, prefetch_row, shuffle
 from ..state import BINS
 
 _OTHER_FOLDS = (1 - np.eye(LANES)).astype(np.float32)
+_MOST_OF_A_CLASS = 20_000  # judges need to be good, not the best
 RATE = 1.0
 DAMPING = 0.01
 LEAST_VISITS = 5000
@@ -22,8 +23,8 @@ LEAST_VISITS = 5000
 
 def train(X: Rows, c: Array, fold: Array, votes: Array, width: int, seed: int) -> Array:
     """Return the judges' weights, one row of eight for each feature."""
-    by_class = np.bincount(c, votes, 2)
-    order = np.flatnonzero(votes > 0).astype(np.int32)
+    order = np.concatenate([_sample((c == k) & (votes > 0), seed) for k in range(2)])
+    by_class = np.bincount(c[order], votes[order], 2)
     # Equal classes make a teacher who always says yes as harmless as one who answers at random.
     pulls = votes * (np.array([-0.5, 0.5]) * len(order) / np.maximum(by_class, 1e-9))[c]
     table = np.zeros((width, 2, LANES), np.float32)  # weights, and sums of squared gradients
@@ -31,6 +32,12 @@ def train(X: Rows, c: Array, fold: Array, votes: Array, width: int, seed: int) -
         shuffle(order, seed + epoch)
         _train(*X, order, pulls, fold, table, RATE, DAMPING)
     return table[:, 0]
+
+
+def _sample(eligible: Array, seed: int) -> Array:
+    rows = np.flatnonzero(eligible).astype(np.int32)
+    shuffle(rows, seed)
+    return rows[:_MOST_OF_A_CLASS]
 
 
 def score(X: Rows, fold: Array, weights: Array) -> Array:

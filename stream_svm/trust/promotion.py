@@ -18,30 +18,37 @@ _STRONG = 0.7  # log-odds
 _OVERRULING = 0.2  # the share of its backers' rows whose verdict it turns
 _MOST_STRONG = 5000
 _MOST_USUAL = 100
-_MOST_ROWS = 30_000  # the latest, that show how large and how common features are
+_LEAST_PAIRS = 8  # of backing labels that share a teacher
 
 
 def promoted(X: Rows, c: Array, voice: Array, say: Array, weights: Array, scores: Array) -> Array:
     """Return the promoted slots. `voice` numbers each row's teacher, the largest first."""
-    sums, start = np.zeros((len(weights), 2), np.float32), X.indptr[max(0, X.count - _MOST_ROWS)]
-    _measure(X.indices[start:], X.values[start:], sums)
+    sums = np.zeros((len(weights), 2), np.float32)
+    _measure(X.indices[X.indptr[0] :], X.values[X.indptr[0] :], sums)
     importance = np.abs(weights) * sums[:, 1]
     strong = _largest(importance * (importance > _STRONG * sums[:, 0]), _MOST_STRONG)
     if not len(strong):
         return strong
-    usual = _largest(importance, _MOST_USUAL)
-    slots = np.union1d(strong, usual)
-    place = np.full((2, len(weights)), -1, np.int16)  # only labels that agree with it back it
-    place[(weights[slots] > 0).astype(np.intp), slots] = np.arange(len(slots))
-    backers, sums = np.zeros((len(slots), _GROUPS)), np.zeros((len(slots), 2))
-    _count_backers(*X, c, voice % _GROUPS, say, weights, scores, place, backers, sums)
-    total, (squares, turned) = backers.sum(axis=1), sums.T
+    rows = c, voice % _GROUPS, say, scores
+
+    def survey(slots: Array, step: int) -> tuple[Array, Array, Array]:
+        place = np.full((2, len(weights)), -1, np.int16)  # only labels that agree with it back it
+        place[(weights[slots] > 0).astype(np.intp), slots] = np.arange(len(slots))
+        backers, sums = np.zeros((len(slots), _GROUPS)), np.zeros((len(slots), 2))
+        _count_backers(*X, step, *rows, weights, place, backers, sums)
+        total, squares = backers.sum(axis=1) + 1e-9, sums[:, 0] + 1e-12
+        same = np.sum(backers**2, axis=1) - squares
+        pairs = same * total**2 / squares**2 / 2  # as many, were their say equal
+        return same / np.maximum(total**2 - squares, 1e-9), pairs, sums[:, 1] / total
+
     # The chance that two of a feature's backing labels have one teacher is 1 / its breadth.
-    same = np.sum(backers**2, axis=1) - squares
-    chance = same / (total**2 - squares + 1e-12)
-    narrow = chance > max(1 / _FEW, _NARROWER * np.median(chance[np.isin(slots, usual)]))
-    clear = same * total**2 > 16 * squares**2  # eight such pairs, were their say equal
-    return np.intersect1d(slots[narrow & clear & (turned > _OVERRULING * total)], strong)
+    chance, pairs, turned = survey(strong, 1)
+    found = (chance > 1 / _FEW) & (pairs > _LEAST_PAIRS) & (turned > _OVERRULING)
+    if found.any():
+        usual, _, _ = survey(_largest(importance, _MOST_USUAL), 1 + len(c) // 10_000)
+        found &= chance > _NARROWER * np.median(usual)
+    slots: Array = strong[found]
+    return slots
 
 
 def _largest(values: Array, count: int) -> Array:
@@ -62,17 +69,18 @@ def _count_backers(
     indptr: Array,
     slots: Array,
     values: Array,
+    step: int,
     c: Array,
     group: Array,
     say: Array,
-    weights: Array,
     scores: Array,
+    weights: Array,
     place: Array,
     backers: Array,
     sums: Array,
 ) -> None:
     """Add the backing say to `backers`, and to `sums` its squares and the say of turned rows."""
-    for i in range(len(c)):
+    for i in range(0, len(c), step):
         places = place[c[i]]
         for k in entries(indptr[i], indptr[i + 1]):
             j = places[np.uint32(slots[k])]

@@ -1,0 +1,33 @@
+"""The default C."""
+
+import numpy as np
+
+from .rows import Array
+
+_FEW_LABELS = 3000
+_MOST_COST = 4.0
+_LEAST_COST = 0.05  # so that a rare pattern among very common ones is still learned
+
+
+def default_cost(marks: Array, c: Array, windows: float) -> float:
+    """Return C: 1 as a rule, more while labels are few, and less where they are copies.
+
+    Equal rows have equal `marks`. The model remembers `windows` times as many rows as these.
+    """
+    early = float(np.clip(_FEW_LABELS / max(len(c) * windows, 1), 1, _MOST_COST))
+    return max(_LEAST_COST, early / _copies(marks, c, windows))
+
+
+def _copies(marks: Array, c: Array, windows: float) -> float:
+    """Return how often the typical label is merely repeated. At full cost it would be overfitted."""
+    keys = np.sort(marks << 1 | c)
+    is_repeat = np.diff(keys >> 1) == 0
+    if np.count_nonzero(is_repeat) < len(keys) / 3 or not 0 < c.sum() < len(c):
+        return 1.0
+    starts = np.flatnonzero(np.concatenate([[True], ~is_repeat]))
+    counts, positives = np.diff(starts, append=len(keys)), np.add.reduceat(keys & 1, starts)
+    # Repeats whose labels differ are fresh opinions. Cohen's kappa says how far they are copies.
+    differ = np.sum(positives * (counts - positives) / np.maximum(counts - 1, 1))
+    kappa = 1 - differ / counts[counts > 1].sum() / np.var(c)
+    repeats = 1 + (np.median(counts) - 1) * windows
+    return float(repeats ** (max(kappa, 0) ** 2))
