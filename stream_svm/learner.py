@@ -18,7 +18,6 @@ from .predict import Model, log_odds_of_dict
 from .review import Review, distrusted_share, review, schedule
 from .roster import Roster, tracked
 from .rows import ITEMS_END, WORDS_END, Array, Rows
-from .scaling import BIAS_VALUE
 from .settings import Settings
 from .snapshot import Snapshot, teacher_table
 from .state import BANNED, BIAS, COUNTED_BY, TRUSTED, UNRULED, State
@@ -45,11 +44,11 @@ class Learner:
         self._reviews = self._unconverged = 0
         self._scratch = np.empty(4096, np.int32), np.empty(4096, np.float32)
         head = state.head
-        for name in "features", "class_weight", "unit", "age", "slope", "likelihood":
+        for name in "features", "class_weight", "unit", "slope", "likelihood":
             head[name] = 1
         head["C"] = settings.C or 1
         head["newcomer"], head["epsilon"] = chain.PRESUMPTION, settings.slack(0)
-        state.features["scale"][BIAS] = BIAS_VALUE
+        state.features["scale"][BIAS] = 1
         schedule(state, settings)
 
     @property

@@ -14,7 +14,7 @@ from .budget import add_mass, add_weight, budget_of, mass_of
 from .compiling import inner_kernel, kernel, object_kernel
 from .encoding import NO_ROOM, read_dict
 from .lanes import LANES, load, prefetch, store
-from .predict import scaled_value, served_weight
+from .predict import scaled_value
 from .rows import NAMED, WORDS_END, Array
 from .scaling import clipping
 from .sparse import entries
@@ -105,9 +105,7 @@ def _learn(
         return NO_ROOM
     teacher, row = _greet(head, teachers, t), rows[head["rows"]]
     stop, row["mark"] = _place(head, slot_of, features, slots, values, start, stop)
-    raw, served, judged, square = _scores(
-        head, features, slots, values, start, stop, teacher["fold"]
-    )
+    raw, served, judged, square = _scores(features, slots, values, start, stop, teacher["fold"])
     clip, y = clipping(square), 2 * c - 1
 
     row["stop"], row["teacher"], row["c"], row["score"] = stop, t, c, clip * served
@@ -123,7 +121,7 @@ def _learn(
     needed = (1 - y * clip * raw) / (head["C"] * clip * clip * square)
     row["a"] = _charge(head, accounts[t], c, row["u"], needed)
     if row["a"] > 0:
-        _step(features, slots, values, start, stop, head["C"] * row["a"] * y * clip, head["age"])
+        _step(features, slots, values, start, stop, head["C"] * row["a"] * y * clip)
 
     head["entries"] = stop
     return _count(head, (served > 0) != (c == 1))
@@ -183,16 +181,15 @@ def _greet(head: Any, teachers: Array, t: int) -> Any:
 
 @inner_kernel
 def _scores(
-    head: Any, features: Array, slots: Array, values: Array, start: int, stop: int, fold: int
+    features: Array, slots: Array, values: Array, start: int, stop: int, fold: int
 ) -> tuple[float, float, float, float]:
     """Return w·x, the served score, the score of the teacher's judge, and ‖x‖²."""
     raw = served = judged = square = 0.0
-    per_age = 1 / head["age"]
     for k in entries(start, stop):
         feature = features[np.uint32(slots[k])]
         x = scaled_value(feature, values[k])
         raw += x * feature["w"]
-        served += x * served_weight(feature, per_age)
+        served += x * feature["served"]
         judged += (np.float64(values[k]) - feature["centre"]) * feature["judges"][np.uint16(fold)]
         square += x * x
     return raw, served, judged, square
@@ -213,13 +210,13 @@ def _charge(head: Any, account: Any, c: int, u: float, needed: float) -> Any:
 
 @inner_kernel
 def _step(
-    features: Array, slots: Array, values: Array, start: int, stop: int, times: float, age: float
+    features: Array, slots: Array, values: Array, start: int, stop: int, times: float
 ) -> None:
     for k in entries(start, stop):
         feature = features[np.uint32(slots[k])]
-        step = times * scaled_value(feature, values[k])
-        feature["w"] += step
-        feature["lag"] += age * step
+        feature["w"] += times * scaled_value(feature, values[k])
+        feature["steps"] += 1
+        feature["served"] += (feature["w"] - feature["served"]) / feature["steps"]
 
 
 @inner_kernel
@@ -227,7 +224,6 @@ def _count(head: Any, mistaken: bool) -> int:
     """Count the label, and say whether a review is due: on schedule, or brought forward."""
     head["labels"] += 1
     head["rows"] += 1
-    head["age"] += 1
     head["surge"] = max(0.0, head["surge"] + mistaken - head["usual_error"] - 0.08)
     if head["surge"] > _SURGE or head["tainted"] > _TAINTED * mass_of(head["everyone"]):
         head["review_at"] = min(head["review_at"], head["hasten_to"])

@@ -1,7 +1,7 @@
 """Scores and probabilities from the served weights.
 
-A single dual step is noisy, so the served weights are the average of all the iterates since the
-last solve, in which that solve's answer counts many times over.
+A single dual step is noisy, so a feature's served weight is the mean of its weights after each of
+its steps, starting from the last solve. A rare feature moves at once, and a common one slowly.
 """
 
 from collections.abc import Sequence
@@ -17,11 +17,6 @@ from .state import BIAS
 
 
 @inner_kernel
-def served_weight(feature: Any, per_age: float) -> Any:
-    return feature["w"] - feature["lag"] * per_age
-
-
-@inner_kernel
 def scaled_value(feature: Any, value: float) -> Any:
     return (np.float64(value) - feature["centre"]) * feature["scale"]
 
@@ -30,14 +25,11 @@ def scaled_value(feature: Any, value: float) -> Any:
 def _log_odds(
     head: Any, slot_of: Array, features: Array, indices: Array, values: Array, start: int, stop: int
 ) -> Any:
-    per_age = 1 / head["age"]
-    score = features[BIAS]["scale"] * served_weight(features[BIAS], per_age)
+    score = np.float64(features[BIAS]["scale"] * features[BIAS]["served"])
     for k in entries(start, stop):
         slot = np.uint32(slot_of[np.uint32(indices[k])])
         if 0 < slot < len(features):  # a snapshot shares `slot_of`, which may have grown since
-            score += scaled_value(features[slot], values[k]) * served_weight(
-                features[slot], per_age
-            )
+            score += scaled_value(features[slot], values[k]) * features[slot]["served"]
     return head["slope"] * score + head["offset"]
 
 
@@ -102,8 +94,7 @@ class Model(NamedTuple):
         return np.where(slots < len(self.features), slots, BIAS)
 
     def _pulls(self) -> Array:
-        head = self.heads[0]
-        pulls: Array = head["slope"] * (self.features["w"] - self.features["lag"] / head["age"])
+        pulls: Array = self.heads["slope"] * self.features["served"]
         return pulls
 
 

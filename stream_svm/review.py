@@ -20,10 +20,11 @@ from .trust.hearing import Verdict, hear
 
 _RECENT = 4000  # labels that calibrate probabilities and describe the model's health
 _INFANT = 1000  # rows, from which the window may double between reviews
-ITEM_VALUE = 1.0
-PASSES = 8
-TOL = 0.02
-AGE = 0.4
+_ITEM_VALUE = 1.0
+_STEPS_KEPT = 0.9  # at each review, of the count that steadies a feature's served weight
+# The gap to solve to, and the most passes over the window to spend on it.
+_ROUTINE = 0.02, 8
+_THOROUGH = 1e-3, 100
 
 
 class Review(NamedTuple):
@@ -50,7 +51,7 @@ def review(state: State, evidence: Evidence, settings: Settings, *, thorough: bo
         state.features["scale"][verdict.muted] = 0
         X, squares = scaling.scaled_window(state)
     if verdict.truth_changed and settings.quarantine:
-        state.features["anchor"] = 0
+        state.features["anchor"] = state.features["steps"] = 0
     correction = _weigh_rows(state, settings, verdict)
     result = _solve(state, X, squares, settings, seed, thorough)
     _calibrate(state, correction)
@@ -121,11 +122,11 @@ def _slide(state: State, evidence: Evidence, settings: Settings) -> None:
 
 
 def _judge(state: State, X: Rows, seed: int) -> Verdict:
-    scaling.show_items(state, X, ITEM_VALUE)
+    scaling.show_items(state, X, _ITEM_VALUE)
     verdict = hear(state, X, seed)
     scaling.show_items(state, X, 0)
     features = state.used("features")
-    scale = np.where(features["index"] >= WORDS_END, np.float32(ITEM_VALUE), features["scale"])
+    scale = np.where(features["index"] >= WORDS_END, np.float32(_ITEM_VALUE), features["scale"])
     features["judges"] = verdict.judges * scale[:, None]
     return verdict
 
@@ -159,10 +160,10 @@ def _solve(
     windows = min(head["labels"], len(rows) + settings.memory / np.log(2)) / len(rows)
     head["C"] = C = float(settings.C or default_cost(rows["mark"][u > 0], c[u > 0], windows))
     problem = Problem(X, squares, 2 * c - 1, c, teacher, u, anchor, C, epsilon)
-    tol, passes = (1e-3, 100) if thorough else (TOL, PASSES)
+    tol, passes = _THOROUGH if thorough else _ROUTINE
     result = solve(problem, rows["a"], tol=tol, max_visits=passes * max(X.count, 5000), seed=seed)
-    rows["a"], features["w"], features["lag"] = result.a, result.w, 0
-    head["age"] = 1 + AGE * min(X.count - head["truth_since"], settings.review_interval)
+    rows["a"], features["w"], features["served"] = result.a, result.w, result.w
+    features["steps"] *= _STEPS_KEPT
     accounts = np.zeros(head["teachers"] + 1, ACCOUNT)
     tally(teacher, c, u, result.a, accounts)
     state.used("accounts").view(np.uint8)[:] = accounts[:-1].view(np.uint8)

@@ -12,7 +12,6 @@ from .rows import NAMED, WORDS_END, Array, Rows
 from .sparse import entries
 from .state import BIAS, State
 
-BIAS_VALUE = 1.0
 MOST_NORM = 3.0  # times the median: a huge row has no more pull than this
 _COMMON_WORD = 0.02  # the share of rows from which a word counts for less, as with idf
 _SAMPLE_ENTRIES = 60_000
@@ -47,7 +46,9 @@ def refit_scales(state: State) -> None:
     unit = 1 / np.sqrt(np.median(squares[squares > 0])) if squares.any() else 1.0
     state.head["unit"] = unit = float(np.clip(unit, 1e-4, 1e4))
     features["scale"], features["centre"] = scale * unit, centre
-    features["scale"][BIAS] = BIAS_VALUE
+    # Rows far from the origin need a large intercept. Elsewhere it would only make steps noisy.
+    mean_row = np.bincount(sample.indices, scaled) * unit / sample.count
+    features["scale"][BIAS] = np.clip(1.5 * np.sqrt(np.sum(mean_row**2)), 0.4, 1.5)
 
 
 def _sample(state: State) -> Rows:
@@ -117,7 +118,13 @@ def clipping(square: float) -> float:
 
 @kernel
 def _scale_rows(
-    indptr: Array, slots: Array, values: Array, wanted: Array, table: Array, scaled: Array, squares: Array
+    indptr: Array,
+    slots: Array,
+    values: Array,
+    wanted: Array,
+    table: Array,
+    scaled: Array,
+    squares: Array,
 ) -> None:
     for i in range(len(squares)):
         factor, square = 1.0, 0.0

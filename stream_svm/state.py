@@ -18,8 +18,9 @@ MAX_EXCERPT = 116
 # and memory follows the features in use. A raw value x counts as (x − centre) · scale.
 FEATURE = np.dtype(
     [
-        ("w", "f8"),
-        ("lag", "f4"),  # Σ age · step since the last solve: the served weight is w − lag / age
+        ("w", "f4"),
+        ("served", "f4"),  # the mean of w over the feature's recent steps
+        ("steps", "f4"),
         ("scale", "f4"),
         ("centre", "f4"),
         ("anchor", "f4"),
@@ -78,7 +79,6 @@ HEAD = np.dtype(
         ("epsilon", "f8"),
         ("class_weight", "f8", 2),
         ("unit", "f8"),  # the scale that brings the median row to a norm of 1
-        ("age", "f8"),  # how many iterates the served weights average
         ("slope", "f8"),  # log-odds = slope · score + offset
         ("offset", "f8"),
         ("usual_error", "f8"),

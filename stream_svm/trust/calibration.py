@@ -14,8 +14,9 @@ from ..rows import Array
 from ..state import BINS
 from .chain import RATES
 
-FLOOR = 0.03
-BLUR = 1.0
+_FLOOR = 0.03  # no score makes a label more than about thirty times likelier wrong than right
+_NEAR = np.exp(-0.5 * (np.arange(BINS)[:, None] - np.arange(BINS)) ** 2)
+_BLUR = _NEAR / _NEAR.sum(axis=1, keepdims=True)
 _HONEST = np.maximum(0, 1 - 2 * RATES)
 _FLIPPED = np.maximum(0, 2 * RATES - 1)
 
@@ -40,12 +41,11 @@ def calibrate(bins: Array, c: Array, weights: Array, base_rates: Array) -> Calib
     counts = np.bincount(c * BINS + bins, weights, 2 * BINS).reshape(2, BINS)
     totals = counts.sum(axis=1, keepdims=True) + 1e-9
     accuracy, error = _balanced_accuracy(counts)
-    near = np.exp(-0.5 * ((np.arange(BINS)[:, None] - np.arange(BINS)) / BLUR) ** 2)
-    smooth = counts @ (near / near.sum(axis=1, keepdims=True))
+    smooth = np.einsum("cb,bd->cd", counts, _BLUR)
     # A few labels' worth of "no difference" in every bin keeps thin bins from proving anything.
     common = (smooth / totals).mean(axis=0) + 1e-9
     p = (smooth + 20 * (0.8 * common + 0.2 / BINS)) / (totals + 20)
-    p = (1 - FLOOR) * p + FLOOR * p[::-1]
+    p = (1 - _FLOOR) * p + _FLOOR * p[::-1]
     mixture = base_rates @ p
     likelihood = (
         p[..., None] * _HONEST

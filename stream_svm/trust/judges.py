@@ -16,9 +16,8 @@ from ..state import BINS
 
 _OTHER_FOLDS = (1 - np.eye(LANES)).astype(np.float32)
 _MOST_OF_A_CLASS = 20_000  # judges need to be good, not the best
-RATE = 1.0
-DAMPING = 0.01
-LEAST_VISITS = 5000
+_DAMPING = 0.01
+_LEAST_VISITS = 5000  # a few labels get up to three passes
 
 
 def train(X: Rows, c: Array, fold: Array, votes: Array, width: int, seed: int) -> Array:
@@ -28,9 +27,9 @@ def train(X: Rows, c: Array, fold: Array, votes: Array, width: int, seed: int) -
     # Equal classes make a teacher who always says yes as harmless as one who answers at random.
     pulls = votes * (np.array([-0.5, 0.5]) * len(order) / np.maximum(by_class, 1e-9))[c]
     table = np.zeros((width, 2, LANES), np.float32)  # weights, and sums of squared gradients
-    for epoch in range(int(np.clip(LEAST_VISITS // max(len(order), 1), 1, 3))):
+    for epoch in range(int(np.clip(_LEAST_VISITS // max(len(order), 1), 1, 3))):
         shuffle(order, seed + epoch)
-        _train(*X, order, pulls, fold, table, RATE, DAMPING)
+        _train(*X, order, pulls, fold, table)
     return table[:, 0]
 
 
@@ -55,8 +54,6 @@ def _train(
     pulls: Array,
     fold: Array,
     table: Array,
-    rate,
-    damping,
 ) -> None:
     for position in range(len(order)):
         if position + 8 < len(order):
@@ -74,7 +71,7 @@ def _train(
             feature, gradient = table[np.uint32(slots[k])], pull * values[k]
             squares = load(feature[1]) + gradient * gradient
             store(feature[1], squares)
-            store(feature[0], load(feature[0]) + gradient * rate / sqrt(squares + damping))
+            store(feature[0], load(feature[0]) + gradient / sqrt(squares + _DAMPING))
 
 
 @kernel
