@@ -9,9 +9,8 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction import DictVectorizer
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.feature_extraction.text import TfidfVectorizer
 
-from stream_svm.encoding import encode_records
 from stream_svm.simulation.data import Dataset
 
 
@@ -46,14 +45,13 @@ def adult(folder):
 
 
 def polarity(folder):
-    """The product's own text features. Specialists divide the rows by 20 clusters of words."""
+    """Tf-idf of words and pairs of words. Specialists divide the rows by 20 clusters."""
     records = read_records(folder, "sentence_polarity")
-    rows, _ = encode_records([None] * len(records), [record["text"] for record in records])
-    hashes, columns = np.unique(rows.indices, return_inverse=True)
-    X = sparse.csr_array((rows.values, columns, rows.indptr))
-    themes = TruncatedSVD(30, random_state=0).fit_transform(TfidfTransformer().fit_transform(X))
+    vectorizer = TfidfVectorizer(ngram_range=(1, 2), binary=True)
+    X = vectorizer.fit_transform(record["text"] for record in records)
+    themes = TruncatedSVD(30, random_state=0).fit_transform(X)
     topics = KMeans(20, n_init=1, random_state=0).fit_predict(themes)
-    return _dataset(records, X, topics, map(str, hashes))
+    return _dataset(records, X, topics, vectorizer.get_feature_names_out())
 
 
 LOADERS = {"RCV1": rcv1, "polarity": polarity, "Adult": adult}

@@ -85,7 +85,7 @@ HEAD = np.dtype(
         ("surge", "f8"),
         ("tainted", "f8"),  # the dual mass of teachers named since the last review
         ("dissent", "f8"),  # the share of the latest trusted labels that the judges contradict
-        ("contested", "i8"),  # whether two camps are too close to call
+        ("contested", "i8"),  # whether it is too early, or too close, to name anyone
         ("standard", "i8"),  # for a new teacher
         ("everyone", ACCOUNT),
         ("bin_scale", "f8"),

@@ -24,13 +24,14 @@ WEIGHING, NAMING = range(2)
 _AFRESH = np.array([0.3, 0.1, 0.1, 0.05, 0.05, 0.15, 0.1, 0.15])
 _REDRAWN = np.outer([2e-4, 1e-5], _AFRESH).astype(np.float32)
 
-# The rates that count as lying: for most teachers, for the members of a camp that lost, and in
-# a feed of specialists, where judges err on whole topics.
-ORDINARY, STRICT, LENIENT = range(3)
-LYING = (np.array([[0.2], [0.05], [0.45]]) < RATES).astype(np.float32)
+# A standard says which rates count as lying, and how sure a naming must be. STRICT is for the
+# members of a camp that lost. UNEVEN is for feeds whose teachers see different topics, some of
+# which are hard; LENIENT for those in which the judges would miss whole topics.
+ORDINARY, STRICT, UNEVEN, LENIENT = range(4)
+LYING = (np.array([[0.2], [0.05], [0.33], [0.45]]) < RATES).astype(np.float32)
+_NAME_ABOVE = np.array([0.99, 0.99, 0.999, 0.999])
 _HARM = np.maximum(0, 2 * RATES - 1)
 
-NAME_ABOVE = 0.99
 _CLEAR_BELOW = 0.5
 _MOST_DISSENT = 0.55
 
@@ -86,7 +87,7 @@ def name_or_clear(head: Any, teacher: Any) -> None:
         teacher["named"] = suspicion > _CLEAR_BELOW
     # Judges who contradict most trusted labels, or who won a close vote, may be the ones to blame.
     elif head["dissent"] < _MOST_DISSENT and not head["contested"]:
-        teacher["named"] = suspicion > NAME_ABOVE
+        teacher["named"] = suspicion > _NAME_ABOVE[teacher["standard"]]
 
 
 @kernel

@@ -13,10 +13,10 @@ from ..compiling import kernel
 from ..rows import Array, Rows
 from ..sparse import entries
 
-_MOST_TEACHERS = 128
+_MOST_TEACHERS = 256
 _LEAST_LABELS = 10
 _MOST_LABELS = 20_000  # the latest, shared equally
-_WIDTH = 2048  # slots are folded into so many columns
+_WIDTH = 1024  # slots are folded into so many columns
 
 
 class Profiles(NamedTuple):

@@ -18,6 +18,7 @@ from .docket import Bench, Docket
 from .inference import weigh
 
 _MOST_ROUNDS = 4
+_PLAIN_AFTER = 1000  # labels
 _SETTLED = 0.03  # the share of the backing that may move in the last round
 
 
@@ -38,6 +39,7 @@ def hear(state: State, window: Rows, seed: int) -> Verdict:
         _forget_before(docket, since)
         docket = Docket(state, window, seed)
         bench = docket.train(backing[since:])
+    state.head["contested"] = not docket.has_quorum
     if docket.has_quorum:
         bench = _mute_promoted(docket, bench)
         bench = _look_for_camps(docket, bench)
@@ -86,36 +88,35 @@ def _mute_promoted(docket: Docket, bench: Bench) -> Bench:
 
 def _look_for_camps(docket: Docket, bench: Bench) -> Bench:
     """Tell specialists, who differ in what they see, from colluders, who differ in what they say."""
+    head, teachers = docket.state.head, docket.teachers
     residuals = 2 * docket.c - 1 - np.tanh(bench.scores / 2)
     trusted = bench.backing * docket.allowed > 0.5
     profiles = factions.profile(docket.X, docket.teacher, residuals, trusted)
-    specialised = _judge_as_specialists(docket, bench, profiles)
-    head, teachers = docket.state.head, docket.teachers
-    head["standard"] = chain.LENIENT if specialised else chain.ORDINARY
+    head["standard"] = chain.ORDINARY
+    if profiles and factions.are_specialists(profiles):
+        # Let teachers into their own judges, if without them the judges miss whole topics.
+        docket.deal(by_teacher=False)
+        rival = docket.challenge(bench, bench.backing, by=0.01)
+        docket.deal(by_teacher=rival is None)
+        bench, head["standard"] = (rival, chain.LENIENT) if rival else (bench, chain.UNEVEN)
     reformed = teachers["beliefs"][:, chain.NAMING, 0] > 0.5
     teachers["standard"][reformed | (teachers["standard"] != chain.STRICT)] = head["standard"]
-    if specialised or profiles is None:
-        return specialised or bench
-    camps = factions.split(profiles, len(teachers))
+    ordinary = profiles is not None and head["standard"] == chain.ORDINARY
+    # Until it is plain who sees what, a lone specialist looks just like a liar.
+    head["contested"] = not ordinary and len(docket.rows) < _PLAIN_AFTER
+    if profiles is None or head["standard"] == chain.LENIENT:
+        return bench
+    return _side_with_larger_camp(docket, bench, factions.split(profiles, len(teachers)))
+
+
+def _side_with_larger_camp(docket: Docket, bench: Bench, camps: Array | None) -> Bench:
     if camps is None:
         return bench
     lead = np.sum(votes.founding(docket.teacher) * bench.backing * camps[docket.teacher])
     rival = docket.challenge(bench, bench.backing * (camps[docket.teacher] * lead > 0), by=0.005)
-    if rival:
-        teachers["standard"][camps * lead < 0] = chain.STRICT
+    if rival and docket.state.head["standard"] == chain.ORDINARY:
+        docket.teachers["standard"][camps * lead < 0] = chain.STRICT
     return rival or bench
-
-
-def _judge_as_specialists(
-    docket: Docket, bench: Bench, profiles: factions.Profiles | None
-) -> Bench | None:
-    """Let teachers into their own judges, if without them the judges miss whole topics."""
-    if profiles is None or not factions.are_specialists(profiles):
-        return None
-    docket.deal(by_teacher=False)
-    rival = docket.challenge(bench, bench.backing, by=0.01)
-    docket.deal(by_teacher=rival is None)
-    return rival
 
 
 def _side_with_founders(
@@ -123,13 +124,12 @@ def _side_with_founders(
 ) -> tuple[Bench, Calibration]:
     """Liars can agree with each other too. Of two stories, take that of most founding votes."""
     head = docket.state.head
-    head["contested"] = False
     if not (docket.is_young and head["can_judge"]):
         return bench, calibration
     say, backing = votes.founding(docket.teacher) * docket.allowed, docket.rows["backing"]
     lead = np.sum(say * (2 * backing - 1)) / np.sqrt(np.sum(say**2))  # in standard errors
     rival = docket.challenge(bench, 1.0 - backing, by=0.02) if lead < 3 else None
-    head["contested"] = rival is not None and lead > -3
+    head["contested"] |= rival is not None and lead > -3
     if rival is None or lead >= 0:
         return bench, calibration
     _clear_names(docket)

@@ -38,19 +38,31 @@ def weigh(docket: Docket, bench: Bench) -> tuple[Calibration, Array]:
 
 
 def _set_priors(docket: Docket, overall: Array) -> None:
-    """Start each newcomer from the mix of lie rates among those who arrived with it."""
-    teachers = docket.teachers
-    present = np.bincount(docket.teacher, minlength=len(teachers)) > 0
-    new = np.flatnonzero(~teachers["has_origin"] & present)
+    """Start each newcomer from the mix of lie rates in its cohort."""
+    teachers, count = docket.teachers, len(docket.teachers)
+    labels = np.bincount(docket.teacher, minlength=count)
+    new = np.flatnonzero(~teachers["has_origin"] & (labels > 0))
+    habits = _habits(labels[new], np.bincount(docket.teacher, docket.c, count)[new])
     origins = np.empty((len(new), 2, LANES), np.float32)
-    origins[:, chain.NAMING] = chain.PRESUMPTION
-    prior = np.empty(LANES, np.float32)
-    cohorts = min(max(len(new) // _COHORT, 1), _MOST_COHORTS)
-    for cohort in np.array_split(np.arange(len(new)), cohorts):
-        chain.fit_prior(overall[new[cohort[-10 * _COHORT :]]], _PRESUMED_MEMBERS, prior)
-        origins[cohort, chain.WEIGHING] = prior
+    origins[:, chain.NAMING] = prior = chain.PRESUMPTION.copy()
+    for habit in (-1, 1, 0):  # the latest ordinary cohort comes last, and speaks for those to come
+        alike = np.flatnonzero(habits == habit)
+        for cohort in np.array_split(alike, min(max(len(alike) // _COHORT, 1), _MOST_COHORTS)):
+            chain.fit_prior(overall[new[cohort[-3 * _COHORT :]]], _PRESUMED_MEMBERS, prior)
+            origins[cohort, chain.WEIGHING] = prior
     teachers["origin"][new] = origins
     docket.state.head["newcomer"] = prior, chain.PRESUMPTION
+
+
+def _habits(labels: Array, positives: Array) -> Array:
+    """Return 1 for teachers who say yes far more than the others do, −1 for no, and else 0.
+
+    A habit is no evidence. But those who share one pool their evidence, which each may lack.
+    """
+    rate = (positives.sum() + 1) / (labels.sum() + 2)
+    excess = (positives - rate * labels) / np.sqrt(labels * rate * (1 - rate))
+    habits: Array = np.sign(excess) * (np.abs(excess) > 1.5)
+    return habits
 
 
 def _leaning(docket: Docket, bins: Array) -> Array:

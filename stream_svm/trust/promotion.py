@@ -12,8 +12,8 @@ from ..rows import Array, Rows
 from ..sparse import entries
 
 _GROUPS = 64  # teachers are counted in so many groups, which is plenty to tell few from many
-_FEW = 12  # teachers
-_NARROWER = 2.5  # times than the usual feature
+_FEW = 16  # teachers
+_NARROWER = 2.0  # times than the usual feature
 _STRONG = 0.7  # log-odds
 _OVERRULING = 0.2  # the share of its backers' rows whose verdict it turns
 _MOST_STRONG = 5000
