@@ -24,7 +24,7 @@ _FLIPPED = np.maximum(0, 2 * RATES - 1)
 class Calibration(NamedTuple):
     likelihood: Array  # by class, bin and lie rate
     accuracy: float  # the judges', with the classes weighted equally
-    certainty: float  # how many standard errors that lies above chance
+    certainty: float  # how many standard errors apart the classes' mean scores are
     minority_recall: float  # of a classifier that minimised plain error
 
 
@@ -40,7 +40,7 @@ def bin_range(scores: Array, c: Array, weights: Array) -> tuple[float, float]:
 def calibrate(bins: Array, c: Array, weights: Array, base_rates: Array) -> Calibration:
     counts = np.bincount(c * BINS + bins, weights, 2 * BINS).reshape(2, BINS)
     totals = counts.sum(axis=1, keepdims=True) + 1e-9
-    accuracy, error = _balanced_accuracy(counts)
+    right = np.array([counts[0, : BINS // 2].sum(), counts[1, BINS // 2 :].sum()])
     smooth = np.einsum("cb,bd->cd", counts, _BLUR)
     # A few labels' worth of "no difference" in every bin keeps thin bins from proving anything.
     common = (smooth / totals).mean(axis=0) + 1e-9
@@ -57,17 +57,19 @@ def calibrate(bins: Array, c: Array, weights: Array, base_rates: Array) -> Calib
     recall = counts[minority] @ (joint[minority] > joint[1 - minority]) / totals[minority, 0]
     return Calibration(
         (likelihood / likelihood.max(axis=2, keepdims=True)).astype(np.float32),
-        accuracy,
-        (accuracy - 0.5) / error,
+        float(np.mean((right + 0.5) / (totals[:, 0] + 1))),
+        _separation(counts),
         float(recall),
     )
 
 
-def _balanced_accuracy(counts: Array) -> tuple[float, float]:
-    """Return the accuracy of splitting at the middle bin, and its standard error at chance."""
-    totals = counts.sum(axis=1) + 1e-9
-    right = np.array([counts[0, : BINS // 2].sum(), counts[1, BINS // 2 :].sum()])
-    return float(np.mean((right + 0.5) / (totals + 1))), float(np.sqrt(np.sum(1 / totals)) / 4)
+def _separation(counts: Array) -> float:
+    bins, totals = np.arange(BINS), counts.sum(axis=1) + 1e-9
+    means = np.sum(counts * bins, axis=1) / totals
+    variance = np.average(
+        (bins - np.average(means, weights=totals)) ** 2, weights=counts.sum(axis=0) + 1e-9
+    )
+    return float((means[1] - means[0]) / np.sqrt((variance + 1e-3) * np.sum(1 / totals)))
 
 
 def doubts(likelihood: Array, rows: Array) -> Array:

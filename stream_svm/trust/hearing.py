@@ -18,6 +18,7 @@ from .docket import Bench, Docket
 from .inference import weigh
 
 _MOST_ROUNDS = 4
+_SOME_LIARS = 0.05  # of the votes
 _PLAIN_AFTER = 1000  # labels
 _SETTLED = 0.03  # the share of the backing that may move in the last round
 
@@ -94,11 +95,7 @@ def _look_for_camps(docket: Docket, bench: Bench) -> Bench:
     profiles = factions.profile(docket.X, docket.teacher, residuals, trusted)
     head["standard"] = chain.ORDINARY
     if profiles and factions.are_specialists(profiles):
-        # Let teachers into their own judges, if without them the judges miss whole topics.
-        docket.deal(by_teacher=False)
-        rival = docket.challenge(bench, bench.backing, by=0.01)
-        docket.deal(by_teacher=rival is None)
-        bench, head["standard"] = (rival, chain.LENIENT) if rival else (bench, chain.UNEVEN)
+        bench = _judge_specialists(docket, bench)
     reformed = teachers["beliefs"][:, chain.NAMING, 0] > 0.5
     teachers["standard"][reformed | (teachers["standard"] != chain.STRICT)] = head["standard"]
     ordinary = profiles is not None and head["standard"] == chain.ORDINARY
@@ -107,6 +104,26 @@ def _look_for_camps(docket: Docket, bench: Bench) -> Bench:
     if profiles is None or head["standard"] == chain.LENIENT:
         return bench
     return _side_with_larger_camp(docket, bench, factions.split(profiles, len(teachers)))
+
+
+def _judge_specialists(docket: Docket, bench: Bench) -> Bench:
+    """Choose the standard and the judges for teachers who each see their own topics."""
+    if docket.is_young:
+        # Each topic has a majority of its own, which its first few labels may have got wrong.
+        founder = docket.teacher <= docket.teacher[: votes.founding_rows(docket.teacher)].max()
+        bench = docket.train(np.where(founder, 1, bench.backing))
+    # Let teachers into their own judges, if without them the judges miss whole topics.
+    docket.deal(by_teacher=False)
+    rival = docket.challenge(bench, bench.backing, by=0.01)
+    docket.state.head["standard"] = chain.LENIENT if rival else chain.UNEVEN
+    if rival:
+        docket.teachers["standard"] = chain.LENIENT
+        _, backing = weigh(docket, rival)
+        if np.average(backing < 0.5, weights=docket.votes) < _SOME_LIARS:
+            return rival
+    # Where some are caught even so, a teacher who is alone on its topic may be lying too.
+    docket.deal(by_teacher=True)
+    return docket.train(backing) if rival else bench
 
 
 def _side_with_larger_camp(docket: Docket, bench: Bench, camps: Array | None) -> Bench:

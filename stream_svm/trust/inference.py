@@ -60,7 +60,7 @@ def _habits(labels: Array, positives: Array) -> Array:
     A habit is no evidence. But those who share one pool their evidence, which each may lack.
     """
     rate = (positives.sum() + 1) / (labels.sum() + 2)
-    excess = (positives - rate * labels) / np.sqrt(labels * rate * (1 - rate))
+    excess = (positives - rate * labels) / np.sqrt(labels * rate * (1 - rate) + 1e-9)
     habits: Array = np.sign(excess) * (np.abs(excess) > 1.5)
     return habits
 

@@ -16,7 +16,8 @@ from ..state import BINS
 
 _OTHER_FOLDS = (1 - np.eye(LANES)).astype(np.float32)
 _MOST_OF_A_CLASS = 20_000  # judges need to be good, not the best
-_DAMPING = 0.01
+_RATE = 0.4
+_DAMPING = 0.005
 _LEAST_VISITS = 5000  # a few labels get up to three passes
 
 
@@ -71,7 +72,7 @@ def _train(
             feature, gradient = table[np.uint32(slots[k])], pull * values[k]
             squares = load(feature[1]) + gradient * gradient
             store(feature[1], squares)
-            store(feature[0], load(feature[0]) + gradient / sqrt(squares + _DAMPING))
+            store(feature[0], load(feature[0]) + gradient * _RATE / sqrt(squares + _DAMPING))
 
 
 @kernel

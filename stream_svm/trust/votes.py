@@ -49,10 +49,11 @@ def _ceiling(say: Array) -> float:
 
 
 def founding(teacher: Array) -> Array:
-    """Return votes that fade once the feed is under way: its first teachers say what is true.
+    """Return votes that fade once the feed is under way: its first teachers say what is true."""
+    return capped(teacher, 1 / (1 + np.arange(len(teacher)) / founding_rows(teacher)) ** 2)
 
-    The start lasts for a thousand labels, and until thirty teachers have come.
-    """
+
+def founding_rows(teacher: Array) -> int:
+    """Return how long the start lasts: a thousand labels, and until thirty teachers have come."""
     arrivals = np.flatnonzero(np.diff(np.maximum.accumulate(teacher), prepend=-1))
-    start = max(1000, arrivals[:30][-1])
-    return capped(teacher, 1 / (1 + np.arange(len(teacher)) / start) ** 2)
+    return max(1000, int(arrivals[:30][-1]))
