@@ -139,4 +139,4 @@ def _show(status: Status, name: str | None) -> Response:
 
 
 def _json(content: object, code: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(msgspec.json.encode(content), code, headers, media_type=JSON)
+    return Response(msgspec.json.encode(content) + b"\n", code, headers, media_type=JSON)

@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 
 import pytest
 from stream_svm.connectors.feed import UserError
+from stream_svm.connectors.formats.schema import Schema
 from stream_svm.connectors.web.app import MAX_BODY_BYTES
 from stream_svm.connectors.web.roster import FIELDS
 from stream_svm.connectors.web.server import serve
@@ -45,6 +46,13 @@ def test_predict_answers_a_list_in_order_and_a_record_alike(address, feed):
     assert ask(address, "/predict", unlabelled[7]) == (200, answers[7])
     assert ask(address, "/predict", unlabelled[7:8]) == (200, answers[7:8])
     assert ask(address, "/predict", []) == (200, [])
+
+
+def test_predict_names_a_querys_candidates(attacked):
+    searching = replace(attacked, schema=Schema(format="ubi"))
+    code, answers = ask_once(searching, "/predict", {"user_query": "tea", "candidates": ["b", "a"]})
+    assert code == 200
+    assert [(answer["id"], len(answer)) for answer in answers] == [("b", 3), ("a", 3)]
 
 
 @pytest.mark.parametrize(

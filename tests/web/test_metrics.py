@@ -1,4 +1,5 @@
 import math
+import re
 import subprocess
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from stream_svm.connectors.web.metrics import (
 )
 from stream_svm.connectors.web.names import full_id
 
-from tests.support import require
+from tests.support import ROOT, require
 from tests.web.feeds import HOSTILE_IDS, crowd, learn, status_of, teach
 
 
@@ -50,6 +51,14 @@ def test_the_metrics_say_what_the_model_says(attacked, feed):
             assert metrics[f"teacher_{field}"][teacher.id] == getattr(teacher, field)
         used = metrics["teacher_budget_used_ratio"][teacher.id]
         assert used * teacher.budget == pytest.approx(teacher.dual_mass)
+
+
+def test_every_metric_is_documented(attacked):
+    times = {"heartbeat_time": 1.0, "last_label_time": 1.0, "checkpoint_time": 1.0}
+    exported = scrape_once(replace(attacked, rejected={"not_json": 0}, **times))
+    section = (ROOT / "docs/monitoring.md").read_text().split("## Metrics")[1].split("## ")[0]
+    first_column = "".join(re.findall(r"(?m)^\|[^|]+", section))
+    assert set(re.findall(r"`(\w+)", first_column)) == set(exported)
 
 
 def test_a_ruling_takes_a_teacher_off_the_suspects(feed):
