@@ -19,7 +19,7 @@ def default_cost(marks: Array, c: Array, windows: float) -> float:
 
 
 def _copies(marks: Array, c: Array, windows: float) -> float:
-    """Return how often the typical label is merely repeated. At full cost it would be overfitted."""
+    """Return how often the typical label is merely repeated, and so would be overfitted."""
     keys = np.sort(marks << 1 | c)
     is_repeat = np.diff(keys >> 1) == 0
     if np.count_nonzero(is_repeat) < len(keys) / 3 or not 0 < c.sum() < len(c):

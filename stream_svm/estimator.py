@@ -12,7 +12,7 @@ from river.utils import dataframe
 
 from .archive import read_arrays, write_arrays
 from .evidence import Exhibit
-from .labels import Labels, positives, teacher_id, unknown_label
+from .labels import CLASSES, Labels, positives, teacher_id, unknown_label
 from .learner import Learner
 from .predict import sigmoid
 from .rows import Array
@@ -20,8 +20,7 @@ from .settings import ClassWeight, Settings
 from .snapshot import Teacher
 from .tables import encode_table, teacher_ids
 
-_CLASSES: dict[Any, int] = {1: 1, 0: 0, -1: 0}  # True and False hash as 1 and 0
-_WARN_AFTER = 5000  # labels in a row without a teacher
+_WARN_AFTER = 2000  # labels in a row without a teacher
 _NAMES = [field.name for field in fields(Settings)]
 
 
@@ -95,7 +94,7 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
     def learn_one(self, x: dict[Any, Any], y: Any, teacher: str | int | None = None) -> None:
         """Learn one label. Bad input raises ValueError and leaves the model as it was."""
         try:
-            c = _CLASSES[y]
+            c = CLASSES[y]
         except (KeyError, TypeError):
             raise unknown_label(y) from None
         self._learner.learn_dict(x, c, teacher)

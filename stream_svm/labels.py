@@ -11,7 +11,7 @@ from .rows import Array, Rows
 
 ANONYMOUS = "(anonymous)"  # labels without a teacher share one budget and one reputation
 MAX_ID_LENGTH = 1000
-SIGNS: dict[Any, int] = {1: 1, 0: -1, -1: -1}  # True and False hash as 1 and 0
+CLASSES: dict[Any, int] = {1: 1, 0: 0, -1: 0}  # True and False hash as 1 and 0
 
 
 class Notes(NamedTuple):
@@ -64,6 +64,6 @@ def positives(y: Any, count: int) -> Array:
         return labels
     if labels.dtype.kind not in "iuf" or not np.isin(labels, (1, 0, -1)).all():
         for label in labels.tolist():
-            if not isinstance(label, int | float | np.number | np.bool_) or label not in SIGNS:
+            if not isinstance(label, int | float | np.number | np.bool_) or label not in CLASSES:
                 raise unknown_label(label)
     return np.asarray(labels == 1)

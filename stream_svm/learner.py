@@ -161,6 +161,8 @@ class Learner:
         numbers = self._roster.enrol(list(codes))
         state.reserve(teachers=len(codes))
         state.head["teachers"] = len(self._roster.numbers)
+        unseen = numbers[state.teachers["labels"][numbers] == 0]
+        state.teachers["beliefs"][unseen] = state.teachers["origin"][unseen] = chain.PRESUMPTION
         state.teachers["ruling"][numbers] = list(codes.values())
         rows = state.used("rows")
         theirs = np.flatnonzero(np.isin(rows["teacher"], numbers))

@@ -85,8 +85,8 @@ def learn_rows(
 
 @kernel
 def _learn(
-    stop: int,
-    c: int,
+    stop: Any,
+    c: Any,
     t: int,
     head: Any,
     slot_of: Array,
@@ -130,7 +130,7 @@ def _learn(
 @inner_kernel
 def _place(
     head: Any, slot_of: Array, features: Array, slots: Array, values: Array, start: int, stop: int
-) -> tuple[int, int]:
+) -> tuple[Any, int]:
     """Turn hashed indices into slots, merge collisions and add the bias. Return stop and mark."""
     mark = 0
     for k in entries(start, stop):
@@ -155,7 +155,7 @@ def _place(
 
 
 @inner_kernel
-def _add_feature(head: Any, features: Array, index: int, value: float) -> Any:
+def _add_feature(head: Any, features: Array, index: Any, value: float) -> Any:
     """Give a feature a slot, and a scale to serve until the next review."""
     new = features[head["features"]]
     new["index"] = index

@@ -7,10 +7,10 @@ import numpy as np
 
 from . import scaling
 from .budget import ACCOUNT, tally
+from .cost import default_cost
 from .dual import Problem, Result, solve
 from .evidence import Evidence
 from .predict import fit_slope
-from .cost import default_cost
 from .rows import WORDS_END, Array, Rows
 from .settings import Settings
 from .sparse import add_rows
@@ -21,7 +21,7 @@ from .trust.hearing import Verdict, hear
 _RECENT = 4000  # labels that calibrate probabilities and describe the model's health
 _INFANT = 1000  # rows, from which the window may double between reviews
 _ITEM_VALUE = 1.0
-_STEPS_KEPT = 0.9  # at each review, of the count that steadies a feature's served weight
+_FADING = 0.25  # over a window, of the count of steps that steadies a served weight
 # The gap to solve to, and the most passes over the window to spend on it.
 _ROUTINE = 0.02, 8
 _THOROUGH = 1e-3, 100
@@ -163,7 +163,7 @@ def _solve(
     tol, passes = _THOROUGH if thorough else _ROUTINE
     result = solve(problem, rows["a"], tol=tol, max_visits=passes * max(X.count, 5000), seed=seed)
     rows["a"], features["w"], features["served"] = result.a, result.w, result.w
-    features["steps"] *= _STEPS_KEPT
+    features["steps"] *= 1 - _FADING * min(1, (head["labels"] - head["reviewed_at"]) / len(rows))
     accounts = np.zeros(head["teachers"] + 1, ACCOUNT)
     tally(teacher, c, u, result.a, accounts)
     state.used("accounts").view(np.uint8)[:] = accounts[:-1].view(np.uint8)

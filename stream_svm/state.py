@@ -1,7 +1,7 @@
 """Everything that the learner remembers, as arrays that kernels read and archives store."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -96,29 +96,24 @@ HEAD = np.dtype(
 )
 
 
-def _zeros(dtype: np.dtype, length: int):  # type: ignore[no-untyped-def]
-    return field(default_factory=lambda: np.zeros(length, dtype))
-
-
-@dataclass
 class State:
     """Arrays have room to spare: `head` counts what is in use."""
 
-    heads: Array = _zeros(HEAD, 1)
-    slot_of: Array = _zeros(np.dtype("i4"), ITEMS_END)  # 0: unseen. Untouched pages cost nothing
-    features: Array = _zeros(FEATURE, 64)
-    teachers: Array = _zeros(TEACHER, 16)
-    accounts: Array = _zeros(ACCOUNT, 16)
-    rows: Array = _zeros(ROW, 64)
-    notes: Array = _zeros(NOTE, 0)  # beside `rows`, if labels come with notes
-    slots: Array = _zeros(np.dtype("i4"), 1024)
-    values: Array = _zeros(np.dtype("f4"), 1024)  # raw, so that scales can change
+    def __init__(self) -> None:
+        self.heads = np.zeros(1, HEAD)
+        self.slot_of = np.zeros(ITEMS_END, np.int32)  # 0: unseen. Untouched pages cost nothing
+        self.features = np.zeros(64, FEATURE)
+        self.teachers = np.zeros(16, TEACHER)
+        self.accounts = np.zeros(16, ACCOUNT)
+        self.rows = np.zeros(64, ROW)
+        self.notes = np.zeros(0, NOTE)  # beside `rows`, if labels come with notes
+        self.slots = np.zeros(1024, np.int32)
+        self.values = np.zeros(1024, np.float32)  # raw, so that scales can change
 
     @property
-    def head(self) -> Array:
+    def head(self) -> Any:
         """The one record of HEAD, as a view."""
-        head: Array = self.heads[0]
-        return head
+        return self.heads[0]
 
     def used(self, name: str) -> Array:
         """Return a view of the part of an array that is in use."""

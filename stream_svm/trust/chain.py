@@ -24,9 +24,9 @@ WEIGHING, NAMING = range(2)
 _AFRESH = np.array([0.3, 0.1, 0.1, 0.05, 0.05, 0.15, 0.1, 0.15])
 _REDRAWN = np.outer([2e-4, 1e-5], _AFRESH).astype(np.float32)
 
-# A standard says which rates count as lying, and how sure a naming must be. STRICT is for the
-# members of a camp that lost. UNEVEN is for feeds whose teachers see different topics, some of
-# which are hard; LENIENT for those in which the judges would miss whole topics.
+# A standard says which rates count as lying, and how sure a naming must be. STRICT is for
+# promoters and for a camp that lost. UNEVEN is for feeds whose teachers see different topics, some
+# of which are hard; LENIENT for those in which the judges would miss whole topics.
 ORDINARY, STRICT, UNEVEN, LENIENT = range(4)
 LYING = (np.array([[0.2], [0.05], [0.33], [0.45]]) < RATES).astype(np.float32)
 _NAME_ABOVE = np.array([0.99, 0.99, 0.999, 0.999])
@@ -53,7 +53,7 @@ def _honesty(teacher: Any, belief: Any) -> Any:
 
 @inner_kernel
 def _trust(teacher: Any, belief: Any) -> Any:
-    """Return the weight that a belief earns. A possible flipper's labels are worth less than none."""
+    """Return the weight that a belief earns. A flipper's labels are worth less than none."""
     if teacher["ruling"] != UNRULED:
         return _honesty(teacher, belief)
     worth = _honesty(teacher, belief) - total(belief * load(_HARM))

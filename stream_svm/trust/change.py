@@ -26,7 +26,7 @@ def find_change(docket: Docket, standing: Bench) -> tuple[int, Array] | None:
     backing = _standing_before(docket, standing, since, strangers) * docket.allowed
     backing[:since] = 0
     witnesses = np.count_nonzero(np.bincount(docket.teacher, backing > 0.5))
-    if witnesses < min(3, np.count_nonzero(np.bincount(docket.teacher, docket.allowed))):
+    if witnesses < min(3, int(np.count_nonzero(np.bincount(docket.teacher, docket.allowed)))):
         return None
     return (
         (since, backing)

@@ -35,7 +35,7 @@ class Docket:
         self.is_young = state.head["labels"] == len(self.rows)  # it holds the feed's first labels
         self.muted = np.zeros(0, np.intp)  # slots that the judges ignore
         say = np.bincount(self.teacher, self.votes, len(self.teachers))
-        self.has_quorum = np.count_nonzero(say) >= 3
+        self.has_quorum = bool(np.count_nonzero(say) >= 3)
         # Dealing teachers out by size makes every judge miss about as much.
         self.rank = np.empty(len(say), np.intp)
         self.rank[np.argsort(-say, kind="stable")] = np.arange(len(say))

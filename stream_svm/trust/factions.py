@@ -28,7 +28,9 @@ class Profiles(NamedTuple):
     territories: Array  # of the rows themselves
 
 
-def profile(X: Rows, teacher: Array, residuals: Array, trusted: Array) -> Profiles | None:
+def profile(
+    X: Rows, teacher: Array, residuals: Array, trusted: Array, muted: Array
+) -> Profiles | None:
     sizes = np.bincount(teacher, trusted)
     chosen = np.argsort(-sizes, kind="stable")[:_MOST_TEACHERS]
     chosen = chosen[sizes[chosen] >= _LEAST_LABELS]
@@ -40,6 +42,7 @@ def profile(X: Rows, teacher: Array, residuals: Array, trusted: Array) -> Profil
     counts = np.zeros(len(chosen), np.int64)
     places = np.where(trusted, place[teacher], -1)
     _sum_halves(*X, places, residuals, _MOST_LABELS // len(chosen), counts, sums)
+    sums[..., muted % _WIDTH] = 0
     halves = np.array([(counts + 1) // 2, counts // 2], np.float32)
     return Profiles(chosen, counts, *(sums / halves[..., None]))
 

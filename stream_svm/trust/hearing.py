@@ -88,17 +88,21 @@ def _mute_promoted(docket: Docket, bench: Bench) -> Bench:
 
 
 def _look_for_camps(docket: Docket, bench: Bench) -> Bench:
-    """Tell specialists, who differ in what they see, from colluders, who differ in what they say."""
+    """Tell specialists, who see different rows, from colluders, who label them differently."""
     head, teachers = docket.state.head, docket.teachers
     residuals = 2 * docket.c - 1 - np.tanh(bench.scores / 2)
     trusted = bench.backing * docket.allowed > 0.5
-    profiles = factions.profile(docket.X, docket.teacher, residuals, trusted)
+    profiles = factions.profile(docket.X, docket.teacher, residuals, trusted, docket.muted)
     head["standard"] = chain.ORDINARY
     if profiles and factions.are_specialists(profiles):
         bench = _judge_specialists(docket, bench)
     reformed = teachers["beliefs"][:, chain.NAMING, 0] > 0.5
     teachers["standard"][reformed | (teachers["standard"] != chain.STRICT)] = head["standard"]
     ordinary = profiles is not None and head["standard"] == chain.ORDINARY
+    if ordinary and len(docket.muted):
+        teachers["standard"][promotion.pushers(docket.X, docket.teacher, docket.muted)] = (
+            chain.STRICT
+        )
     # Until it is plain who sees what, a lone specialist looks just like a liar.
     head["contested"] = not ordinary and len(docket.rows) < _PLAIN_AFTER
     if profiles is None or head["standard"] == chain.LENIENT:
@@ -117,7 +121,7 @@ def _judge_specialists(docket: Docket, bench: Bench) -> Bench:
     rival = docket.challenge(bench, bench.backing, by=0.01)
     docket.state.head["standard"] = chain.LENIENT if rival else chain.UNEVEN
     if rival:
-        docket.teachers["standard"] = chain.LENIENT
+        docket.teachers["standard"], docket.muted = chain.LENIENT, docket.muted[:0]
         _, backing = weigh(docket, rival)
         if np.average(backing < 0.5, weights=docket.votes) < _SOME_LIARS:
             return rival

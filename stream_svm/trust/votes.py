@@ -4,8 +4,9 @@ import numpy as np
 
 from ..rows import Array
 
-REGULAR = 10  # labels that it takes to show a pace
-MOST_SHARE = 0.1
+_FASTEST = 1.5  # times the median pace
+_REGULAR = 10  # labels that it takes to show a pace
+_MOST_SHARE = 0.1
 
 
 def capped(teacher: Array, weights: Array) -> Array:
@@ -17,9 +18,9 @@ def capped(teacher: Array, weights: Array) -> Array:
     first[teacher[::-1]] = np.arange(len(teacher))[::-1]
     last[teacher] = np.arange(len(teacher))
     pace = counts / (last - first + 1)
-    regulars = counts >= REGULAR
+    regulars = counts >= _REGULAR
     usual = np.median(pace[regulars if regulars.sum() >= 3 else counts > 0])
-    factor = np.minimum(1, 1.5 * usual / np.maximum(pace, 1e-12))
+    factor = np.minimum(1, _FASTEST * usual / np.maximum(pace, 1e-12))
     say = np.bincount(teacher, weights) * factor + 1e-12
     factor *= np.minimum(1, _ceiling(say[say > 1e-9]) / say)
     votes: Array = weights * factor[teacher]
@@ -35,13 +36,13 @@ def capped_by_class(teacher: Array, c: Array, weights: Array) -> Array:
 
 
 def _ceiling(say: Array) -> float:
-    """Return the largest say that leaves nobody above MOST_SHARE, or else the median."""
+    """Return the largest say that leaves nobody above _MOST_SHARE, or else the median."""
     if not len(say):
         return 1.0
     ceiling = float(say.max())
     median = float(np.median(say))
     for _ in range(30):
-        lower = max(median, MOST_SHARE * np.minimum(say, ceiling).sum())
+        lower = max(median, _MOST_SHARE * np.minimum(say, ceiling).sum())
         if lower > 0.99 * ceiling:
             break
         ceiling = lower

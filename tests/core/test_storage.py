@@ -1,0 +1,48 @@
+import json
+
+import numpy as np
+import pytest
+
+from stream_svm import StreamSVM
+from stream_svm.archive import read_arrays, write_arrays
+from stream_svm.simulation.baselines import fit
+from stream_svm.simulation.feeds import simulate
+
+
+@pytest.fixture
+def saved(tmp_path):
+    fit(simulate("flip", labels=200)).save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+@pytest.mark.parametrize("damage", ["cut", "flipped", "empty"])
+def test_damage_is_noticed(saved, damage):
+    data = bytearray(saved.read_bytes())
+    data[len(data) // 2] ^= 1
+    saved.write_bytes({"cut": data[:1000], "flipped": data, "empty": b""}[damage])
+    with pytest.raises(ValueError, match="damaged or is not a saved model"):
+        StreamSVM.load(saved)
+
+
+def test_a_later_format_asks_for_an_upgrade(saved):
+    arrays = read_arrays(saved)
+    about = json.loads(arrays["learner"].tobytes()) | {"format": 99}
+    write_arrays(saved, arrays | {"learner": np.frombuffer(json.dumps(about).encode(), np.uint8)})
+    with pytest.raises(ValueError, match=r"format 99.*Upgrade"):
+        StreamSVM.load(saved)
+
+
+def test_arrays_that_point_out_of_bounds_are_refused(saved):
+    arrays = read_arrays(saved)
+    arrays["slots"][0] = 10**9
+    write_arrays(saved, arrays)
+    with pytest.raises(ValueError, match="do not agree"):
+        StreamSVM.load(saved)
+
+
+def test_a_failed_save_keeps_the_old_file(saved):
+    before = saved.read_bytes()
+    with pytest.raises(ValueError, match="pickle"):
+        write_arrays(saved, {"objects": np.array([{}])})
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
