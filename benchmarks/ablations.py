@@ -83,7 +83,7 @@ RULES = [
     ),
     (
         "siding with the founders",
-        without(hearing, "_side_with_founders", lambda _, *standing: standing),
+        without(hearing, "_side_with_founders", lambda _, *standing: standing[:2]),
         "RCV1", "flood-first", 50,
     ),
     ("the search for camps", without(factions, "split", nothing), "Adult", "colluders", 50),

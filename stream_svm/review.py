@@ -19,7 +19,6 @@ from .trust import chain
 from .trust.hearing import Verdict, hear
 
 _RECENT = 4000  # labels that calibrate probabilities and describe the model's health
-_INFANT = 1000  # rows, from which the window may double between reviews
 _ITEM_VALUE = 1.0
 _FADING = 0.25  # over a window, of the count of steps that steadies a served weight
 # The gap to solve to, and the most passes over the window to spend on it.
@@ -46,7 +45,7 @@ def review(state: State, evidence: Evidence, settings: Settings, *, thorough: bo
     _slide(state, evidence, settings)
     scaling.refit_scales(state)
     X, squares = scaling.scaled_window(state)
-    verdict = _judge(state, X, seed)
+    verdict = _judge(state, X, seed, thorough)
     if len(verdict.muted) and settings.quarantine:
         state.features["scale"][verdict.muted] = 0
         X, squares = scaling.scaled_window(state)
@@ -73,7 +72,7 @@ def schedule(state: State, settings: Settings) -> None:
     head = state.head
     head["quarantine"] = settings.quarantine
     current = head["rows"] - head["truth_since"]
-    young = max(4, current // 3) if current < _INFANT else current
+    young = max(4, current // (3 if current < 1000 else 2 if current < 20_000 else 1))
     interval = min(settings.review_interval, settings.resolve_every or young)
     head["review_at"] = head["labels"] + interval
     head["hasten_to"] = head["labels"] + max(50, current // 20)
@@ -121,9 +120,9 @@ def _slide(state: State, evidence: Evidence, settings: Settings) -> None:
     state.drop_rows(count)
 
 
-def _judge(state: State, X: Rows, seed: int) -> Verdict:
+def _judge(state: State, X: Rows, seed: int, asked: bool) -> Verdict:
     scaling.show_items(state, X, _ITEM_VALUE)
-    verdict = hear(state, X, seed)
+    verdict = hear(state, X, seed, asked=asked)
     scaling.show_items(state, X, 0)
     features = state.used("features")
     scale = np.where(features["index"] >= WORDS_END, np.float32(_ITEM_VALUE), features["scale"])

@@ -60,6 +60,10 @@ class Docket:
         weights[self.muted] = 0
         return Bench(weights, backing, judges.score(self.X, self._fold, weights))
 
+    def support(self, bench: Bench) -> float:
+        """Return the backed votes that the judges bear out, less those that they contradict."""
+        return float(np.sum(self.votes * bench.backing * np.sign(bench.scores * (self.c - 0.5))))
+
     def challenge(self, standing: Bench, backing: Array, by: float) -> Bench | None:
         """Train judges on another backing. Return them if they clearly do better on its rows.
 

@@ -18,6 +18,7 @@ from .docket import Bench, Docket
 from .inference import weigh
 
 _MOST_ROUNDS = 4
+_DECIDED_AFTER = 4000
 _SOME_LIARS = 0.05  # of the votes
 _PLAIN_AFTER = 1000  # labels
 _SETTLED = 0.03  # the share of the backing that may move in the last round
@@ -30,8 +31,11 @@ class Verdict(NamedTuple):
     truth_changed: bool
 
 
-def hear(state: State, window: Rows, seed: int) -> Verdict:
-    """Set the rows' trust, the teachers' beliefs and names, and the judges' calibration."""
+def hear(state: State, window: Rows, seed: int, *, asked: bool) -> Verdict:
+    """Set the rows' trust, the teachers' beliefs and names, and the judges' calibration.
+
+    `asked` says that the user wants a verdict now, as at the end of a file.
+    """
     docket = Docket(state, window, seed)
     bench = docket.train(docket.rows["backing"].astype(np.float64))
     change = find_change(docket, bench)
@@ -45,7 +49,7 @@ def hear(state: State, window: Rows, seed: int) -> Verdict:
         bench = _mute_promoted(docket, bench)
         bench = _look_for_camps(docket, bench)
     bench, calibration = _settle(docket, bench)
-    bench, calibration = _side_with_founders(docket, bench, calibration)
+    bench, calibration = _side_with_founders(docket, bench, calibration, asked)
     chain.name_all(state.heads, docket.rows, docket.teachers)
     return Verdict(bench.weights, docket.muted, calibration, change is not None)
 
@@ -110,12 +114,12 @@ def _look_for_camps(docket: Docket, bench: Bench) -> Bench:
     return _side_with_larger_camp(docket, bench, factions.split(profiles, len(teachers)))
 
 
-def _judge_specialists(docket: Docket, bench: Bench) -> Bench:
+def _judge_specialists(docket: Docket, standing: Bench) -> Bench:
     """Choose the standard and the judges for teachers who each see their own topics."""
-    if docket.is_young:
-        # Each topic has a majority of its own, which its first few labels may have got wrong.
-        founder = docket.teacher <= docket.teacher[: votes.founding_rows(docket.teacher)].max()
-        bench = docket.train(np.where(founder, 1, bench.backing))
+    # Each topic has a majority of its own, which its first few labels may have got wrong.
+    afresh = docket.is_young and standing.backing.min() < 0.5
+    founder = votes.is_founder(docket.teacher)
+    bench = docket.train(np.where(founder, 1, standing.backing)) if afresh else standing
     # Let teachers into their own judges, if without them the judges miss whole topics.
     docket.deal(by_teacher=False)
     rival = docket.challenge(bench, bench.backing, by=0.01)
@@ -127,7 +131,7 @@ def _judge_specialists(docket: Docket, bench: Bench) -> Bench:
             return rival
     # Where some are caught even so, a teacher who is alone on its topic may be lying too.
     docket.deal(by_teacher=True)
-    return docket.train(backing) if rival else bench
+    return max(_settle(docket, bench)[0], standing, key=docket.support) if afresh else bench
 
 
 def _side_with_larger_camp(docket: Docket, bench: Bench, camps: Array | None) -> Bench:
@@ -141,16 +145,24 @@ def _side_with_larger_camp(docket: Docket, bench: Bench, camps: Array | None) ->
 
 
 def _side_with_founders(
-    docket: Docket, bench: Bench, calibration: Calibration
+    docket: Docket, bench: Bench, calibration: Calibration, asked: bool
 ) -> tuple[Bench, Calibration]:
     """Liars can agree with each other too. Of two stories, take that of most founding votes."""
     head = docket.state.head
     if not (docket.is_young and head["can_judge"]):
         return bench, calibration
-    say, backing = votes.founding(docket.teacher) * docket.allowed, docket.rows["backing"]
-    lead = np.sum(say * (2 * backing - 1)) / np.sqrt(np.sum(say**2))  # in standard errors
-    rival = docket.challenge(bench, 1.0 - backing, by=0.02) if lead < 3 else None
-    head["contested"] |= rival is not None and lead > -3
+    say, side = votes.founding(docket.teacher) * docket.allowed, 2 * docket.rows["backing"] - 1
+    lead = np.sum(say * side) / np.sqrt(np.sum(say**2))  # in standard errors
+    labels = np.bincount(docket.teacher)
+    heads = np.sum(side / labels[docket.teacher]) / np.sqrt(np.count_nonzero(labels))
+    # While teachers come one after another, the majority may be yet to come.
+    head["contested"] |= not asked and heads < 2.5 and votes.take_turns(docket.teacher)
+    # At first only the busiest teachers have had their say, so a count of heads must agree.
+    doubtful = len(side) < _DECIDED_AFTER and (abs(lead) < 3 or lead * heads < 0)
+    if lead > 0 and not doubtful:
+        return bench, calibration
+    rival = docket.challenge(bench, (1.0 - side) / 2, by=0.02)
+    head["contested"] |= rival is not None and doubtful
     if rival is None or lead >= 0:
         return bench, calibration
     _clear_names(docket)

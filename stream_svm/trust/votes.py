@@ -4,6 +4,7 @@ import numpy as np
 
 from ..rows import Array
 
+_FOUNDERS = 100
 _FASTEST = 1.5  # times the median pace
 _REGULAR = 10  # labels that it takes to show a pace
 _MOST_SHARE = 0.1
@@ -51,10 +52,22 @@ def _ceiling(say: Array) -> float:
 
 def founding(teacher: Array) -> Array:
     """Return votes that fade once the feed is under way: its first teachers say what is true."""
-    return capped(teacher, 1 / (1 + np.arange(len(teacher)) / founding_rows(teacher)) ** 2)
+    return capped(teacher, 1 / (1 + np.arange(len(teacher)) / _founding_rows(teacher)) ** 2)
 
 
-def founding_rows(teacher: Array) -> int:
-    """Return how long the start lasts: a thousand labels, and until thirty teachers have come."""
+def is_founder(teacher: Array) -> Array:
+    """Say for each row whether its teacher was there at the start."""
+    early: Array = teacher <= teacher[: _founding_rows(teacher)].max()
+    return early
+
+
+def _founding_rows(teacher: Array) -> int:
+    """Return how long the start lasts: a thousand labels, and while the first teachers come."""
     arrivals = np.flatnonzero(np.diff(np.maximum.accumulate(teacher), prepend=-1))
-    return max(1000, int(arrivals[:30][-1]))
+    return max(1000, int(arrivals[:_FOUNDERS][-1]))
+
+
+def take_turns(teacher: Array) -> bool:
+    """Say whether there are few teachers so far, and each gave its labels in one run."""
+    runs = 1 + np.count_nonzero(np.diff(teacher))
+    return bool(runs < _FOUNDERS and runs < 1.5 * np.count_nonzero(np.bincount(teacher)))
