@@ -101,19 +101,3 @@ class Model(NamedTuple):
 def sigmoid(log_odds: Array) -> Array:
     probabilities: Array = 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
     return probabilities
-
-
-def fit_slope(margins: Array, weights: Array) -> float:
-    """Return the slope that turns scores into log-odds, from margins that were taken on arrival.
-
-    This is Platt's scaling without its offset, which would move the SVM's own boundary. Two
-    made-up labels, one right and one wrong, keep the slope finite and positive.
-    """
-    margins = np.append(np.clip(margins, -4, 4), [1, -1])
-    weights = np.append(weights, [2, 0.5])
-    slope = 0.5
-    for _ in range(8):  # Newton's method, which from below does not overshoot here
-        wrong = sigmoid(-slope * margins)
-        curvature = np.sum(weights * wrong * (1 - wrong) * margins**2)
-        slope = float(np.clip(slope + np.sum(weights * wrong * margins) / curvature, 0.05, 30))
-    return slope

@@ -10,7 +10,7 @@ from .budget import ACCOUNT, tally
 from .cost import default_cost
 from .dual import Problem, Result, solve
 from .evidence import Evidence
-from .predict import fit_slope
+from .probability import fit_slope
 from .rows import WORDS_END, Array, Rows
 from .settings import Settings
 from .sparse import add_rows
@@ -18,7 +18,7 @@ from .state import BANNED, UNRULED, State
 from .trust import chain
 from .trust.hearing import Verdict, hear
 
-_RECENT = 4000  # labels that calibrate probabilities and describe the model's health
+_RECENT = 4000  # labels that describe the model's health
 _ITEM_VALUE = 1.0
 _FADING = 0.25  # over a window, of the count of steps that steadies a served weight
 # The gap to solve to, and the most passes over the window to spend on it.
@@ -51,9 +51,8 @@ def review(state: State, evidence: Evidence, settings: Settings, *, thorough: bo
         X, squares = scaling.scaled_window(state)
     if verdict.truth_changed and settings.quarantine:
         state.features["anchor"] = state.features["steps"] = 0
-    correction = _weigh_rows(state, settings, verdict)
+    state.head["offset"] = _weigh_rows(state, settings, verdict)
     result = _solve(state, X, squares, settings, seed, thorough)
-    _calibrate(state, correction)
     schedule(state, settings)
     rows, teachers = _recent(state), state.used("teachers")
     return Review(
@@ -163,15 +162,9 @@ def _solve(
     result = solve(problem, rows["a"], tol=tol, max_visits=passes * max(X.count, 5000), seed=seed)
     rows["a"], features["w"], features["served"] = result.a, result.w, result.w
     features["steps"] *= 1 - _FADING * min(1, (head["labels"] - head["reviewed_at"]) / len(rows))
+    head["slope"] = fit_slope(X, problem.y, u, C * result.a, result.w, C)
     accounts = np.zeros(head["teachers"] + 1, ACCOUNT)
     tally(teacher, c, u, result.a, accounts)
     state.used("accounts").view(np.uint8)[:] = accounts[:-1].view(np.uint8)
     head["everyone"] = accounts[-1]
     return result
-
-
-def _calibrate(state: State, correction: float) -> None:
-    rows = _recent(state)
-    weights = rows["u"] / max(rows["u"].mean(), 1e-9)
-    state.head["slope"] = fit_slope(rows["score"] * (2.0 * rows["c"] - 1), weights)
-    state.head["offset"] = correction

@@ -24,7 +24,7 @@ def refit_scales(state: State) -> None:
     index = features["index"]
     scale, centre = features["scale"] / state.head["unit"], features["centre"].copy()
     scale[(scale == 0) & (index < WORDS_END)] = 1  # muting lasts for one review
-    named = (index[sample.indices] < NAMED) & (sample.indices != BIAS)
+    named = (index[sample.indices] < NAMED) & (sample.indices != BIAS) & (sample.values != 0)
     slots, values = sample.indices[named], sample.values[named].astype(np.float64)
     row = np.repeat(np.arange(sample.count), np.diff(sample.indptr))
     counts = np.bincount(slots, minlength=len(features))

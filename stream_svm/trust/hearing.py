@@ -85,8 +85,10 @@ def _mute_promoted(docket: Docket, bench: Bench) -> Bench:
     voice = np.where(vouched, np.arange(len(vouched)), docket.rank[docket.teacher])
     weights = np.einsum("jk->j", bench.weights) / LANES
     weights[BIAS] = weights[docket.state.used("features")["index"] >= WORDS_END] = 0
+    error = np.average((bench.scores > 0) != docket.c, weights=docket.say(bench.backing))
+    # Distrusted teachers count too, or a feature would pass as soon as its promoters were caught.
     docket.muted = promotion.promoted(
-        docket.X, docket.c, voice, docket.say(bench.backing), weights, bench.scores
+        docket.X, docket.c, voice, docket.votes, weights, bench.scores, float(error)
     )
     return docket.seat(bench.weights, bench.backing) if len(docket.muted) else bench
 

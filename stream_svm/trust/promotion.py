@@ -12,7 +12,7 @@ from ..rows import Array, Rows
 from ..sparse import entries
 
 _GROUPS = 64  # teachers are counted in so many groups, which is plenty to tell few from many
-_FEW = 16  # teachers
+_FEW = 25  # teachers
 _NARROWER = 2.0  # times than the usual feature
 _LEAST_PAIRS = 8  # of backing labels that share a teacher
 _LEAST_PULL = 0.15  # log-odds
@@ -22,7 +22,9 @@ _MOST_USUAL = 100
 _ENOUGH = 100  # sightings, for which a common feature is surveyed on a sample of the rows
 
 
-def promoted(X: Rows, c: Array, voice: Array, say: Array, weights: Array, scores: Array) -> Array:
+def promoted(
+    X: Rows, c: Array, voice: Array, say: Array, weights: Array, scores: Array, error: float
+) -> Array:
     """Return the promoted slots. `voice` numbers each row's teacher, the largest first."""
     sums = np.zeros((len(weights), 2), np.float32)
     _measure(X.indices[X.indptr[0] :], X.values[X.indptr[0] :], sums)
@@ -47,7 +49,6 @@ def promoted(X: Rows, c: Array, voice: Array, say: Array, weights: Array, scores
     clear = same * total**2 / squares**2 > 2 * _LEAST_PAIRS  # counted as if their say were equal
     # The rest of a row contradicts an honest label at the judges' error rate, and a promoter's
     # at least half the time.
-    error = np.average((scores > 0) != c, weights=say + 1e-9)
     contradicted = sums[:, 1] / total > (error + 0.5) / 2
     base = np.where(weights[slots] > 0, c.mean(), 1 - c.mean())
     one_sided = sums[:, 2] / counts[slots] > base + _ONE_SIDED * (1 - base)
