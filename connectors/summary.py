@@ -27,10 +27,15 @@ def as_text(status: Status, state: State, folder: Path, labels_before: int) -> s
     snapshot = status.snapshot
     lines = [] if state.join is None else state.join.describe().split("\n")
     new = f" ({snapshot.labels - labels_before:,} new)" if labels_before else ""
-    lines.append(f"Learned {snapshot.labels:,} labels{new} from {len(snapshot.ids):,} teachers.")
+    labels, teachers = _count(snapshot.labels, "label"), _count(len(snapshot.ids), "teacher")
+    lines.append(f"Learned {labels}{new} from {teachers}.")
     if rejected := [f"{count:,} {reason}" for reason, count in status.rejected.items() if count]:
         lines.append(f"Rejected {', '.join(rejected)}: see {folder / FILE_NAME}")
     return "\n".join(map(printable, [*lines, *_verdict(status, folder)]))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _verdict(status: Status, folder: Path) -> list[str]:
