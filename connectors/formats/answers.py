@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from stream_svm.labels import SIGNS
+from stream_svm.labels import CLASSES
 
 from ..feed import UserError
 from .cells import listed, quoted
@@ -59,7 +59,7 @@ class Answers:
             return self._chosen(spelling(value))
         if self.words:
             return _WORDS.get(spelling(value))
-        return SIGNS[value] > 0 if isinstance(value, int | float) and value in SIGNS else None
+        return CLASSES[value] > 0 if isinstance(value, int | float) and value in CLASSES else None
 
     def _chosen(self, text: str) -> bool | None:
         if not text:
