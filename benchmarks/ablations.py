@@ -70,7 +70,11 @@ RULES = [
         without(votes, "capped_by_class", lambda teacher, _, w: votes.capped(teacher, w)),
         "RCV1", "click-bots", 50,
     ),
-    ("priors by cohort", without(inference, "_PRESUMED_MEMBERS", 1e9), "polarity", "fresh-names", 50),
+    (
+        "priors by cohort",
+        without(inference, "_PRESUMED_MEMBERS", 1e9),
+        "polarity", "fresh-names", 50,
+    ),
     (
         "cohorts by habit",
         without(inference, "_habits", lambda labels, _: np.zeros(len(labels))),
@@ -87,10 +91,18 @@ RULES = [
         "RCV1", "flood-first", 50,
     ),
     ("the search for camps", without(factions, "split", nothing), "Adult", "colluders", 50),
-    ("judging specialists", without(factions, "are_specialists", nothing), "RCV1", "one-topic-each", 50),
+    (
+        "judging specialists",
+        without(factions, "are_specialists", nothing),
+        "RCV1", "one-topic-each", 50,
+    ),
     ("following a change", without(hearing, "find_change", nothing), "RCV1", "drift", 50),
     ("muting", without(hearing, "_mute_promoted", lambda _, bench: bench), "RCV1", "promoters", 50),
-    ("a slack that grows (ε = 2)", without(Settings, "slack", lambda *_: 2.0), "Adult", "one-topic-each", 50),
+    (
+        "a slack that grows (ε = 2)",
+        without(Settings, "slack", lambda *_: 2.0),
+        "Adult", "one-topic-each", 50,
+    ),
     ("the budget (ε = ∞)", without(Settings, "slack", lambda *_: math.inf), "RCV1", "flip", 50),
 ]  # fmt: skip
 

@@ -111,7 +111,7 @@ def crowd(folder):
         "AUC of suspicion": f"{roc_auc_score(poor, [t.suspicion for t in regulars]):.3f}",
         "named": len(snapshot.suspects()),
         "w193": snapshot.teacher("w193").status,
-        "most right among the named": f"{max(np.mean(right[t.id]) for t in snapshot.suspects()):.1%}",
+        "best named worker": f"{max(np.mean(right[t.id]) for t in snapshot.suspects()):.1%}",
         "held-out error": f"{np.mean((snapshot.model.log_odds(rows) > 0) != gold):.2%}",
     }
     return table(figures, [figures.values()])

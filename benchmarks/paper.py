@@ -42,7 +42,7 @@ def errors(feed, test):
 
 
 def honest_budgets(feed):
-    """Return how many honest budgets bind, and of how many, at the least ε that the claim covers."""
+    """Return how many honest budgets bind, and of how many, at the least ε that is claimed."""
     n, honest = np.bincount(feed.teacher), np.bincount(feed.teacher, feed.evil) == 0
     epsilon = 1.01 * feed.evil.mean() * np.sqrt(n[honest].max())
     a = solve(feed, epsilon).alpha * len(feed.y)

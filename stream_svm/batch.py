@@ -69,13 +69,10 @@ def _problem(X: Any, y: Any, teacher: Any, lam: float, epsilon: float) -> Proble
     matrix = sparse.csr_array(X if sparse.issparse(X) else np.asarray(X, np.float64), dtype=float)
     if matrix.ndim != 2 or not matrix.shape[0]:
         raise ValueError(f"X must be a matrix with at least one row, not of shape {matrix.shape}.")
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
     m, width = matrix.shape
     rows = Rows(matrix.indptr.astype(np.int64), np.asarray(matrix.indices, np.int32), matrix.data)
     squares = np.empty(m)
-    square_norms(rows.indptr, rows.values, squares)
+    square_norms(*rows, np.zeros(width), squares)
     if not np.isfinite(squares).all():
         row = np.argmin(np.isfinite(squares))
         raise ValueError(f"Row {row} holds NaN, infinity, or a number too large to square.")

@@ -84,7 +84,7 @@ class _Solver:
             self.labels[name] = column
         self.accounts = np.zeros(teacher.max(initial=0) + 2, ACCOUNT)
         tally(teacher, problem.c, u, a, self.accounts)
-        self.multipliers = Multipliers(self.accounts, problem.epsilon, tol)
+        self.multipliers = Multipliers(self.accounts, problem.epsilon)
         self.w = problem.anchor.copy()
         add_rows(*X, problem.C * a * problem.y, self.w)
         self.order = np.empty(X.count, np.int32)  # begins with the active rows
@@ -106,9 +106,10 @@ class _Solver:
             model = *self.problem.X[1:], self.w, self.problem.C
             prices = self.accounts, multipliers.teachers, multipliers.classes
             self.active, gap, drift = _sweep(order, self.labels, *model, self.drift, *prices)
-            change, gain = multipliers.step(0.0 if gap <= self.goal else gap / 30)
+            change, gain = multipliers.step(0.0 if gap <= self.goal else gap / 300)
             moved += change
-            self.drift = 1.5 * drift + change
+            self.drift = 1.2 * drift + change
+            # Rows that were set aside need another look once the multipliers have moved far.
             if gap + gain <= self.goal or moved > 0.5:
                 break
 
@@ -126,7 +127,8 @@ class _Solver:
         dual = shrink * (self.accounts[-1]["A"].sum() - along) - shrink**2 * square / 2
         # With nothing to learn both are zero, up to rounding.
         gap = float((abs(primal - dual) + unpaid) / max(primal, 1e-9))
-        self.goal = max(self.tol / 2, gap / 30) * primal
+        self.multipliers.aim_inside(price, 0.4 * self.tol * primal)
+        self.goal = max(self.tol / 2, gap / 100) * primal
         a = self.labels["a"] * shrink
         return Result(a, self.w, shrink, gap, violation, max(gap, violation) <= self.tol)
 

@@ -17,7 +17,7 @@ from .learner import Learner
 from .predict import sigmoid
 from .rows import Array
 from .settings import ClassWeight, Settings
-from .snapshot import Teacher
+from .snapshot import Snapshot, Teacher
 from .tables import encode_table, teacher_ids
 
 _WARN_AFTER = 2000  # labels in a row without a teacher
@@ -97,15 +97,16 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
             c = CLASSES[y]
         except (KeyError, TypeError):
             raise unknown_label(y) from None
-        self._learner.learn_dict(x, c, teacher)
+        with self._learner.lock:
+            self._learner.learn_dict(x, c, teacher)
         self._note_teacher(teacher, 1)
 
     def learn_many(self, X: Any, y: Any, teacher: Any = None) -> None:
         """Learn a DataFrame, sparse matrix or array, exactly as a loop over its rows would."""
         rows = encode_table(X)
-        self._learner.learn(
-            Labels(rows, positives(y, rows.count), teacher_ids(teacher, rows.count))
-        )
+        labels = Labels(rows, positives(y, rows.count), teacher_ids(teacher, rows.count))
+        with self._learner.lock:
+            self._learner.learn(labels)
         self._note_teacher(teacher, rows.count)
 
     def _note_teacher(self, teacher: object, labels: int) -> None:
@@ -147,35 +148,45 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
 
     def resolve(self) -> None:
         """Review the teachers and re-solve now."""
-        self._learner.resolve()
+        with self._learner.lock:
+            self._learner.resolve()
 
     def teachers(self) -> list[Teacher]:
         """Return every tracked teacher, in order of arrival."""
-        return self._learner.snapshot().teachers()
+        return self._snapshot().teachers()
 
     def suspects(self) -> list[Teacher]:
         """Return the teachers to alert on, worst first."""
-        return self._learner.snapshot().suspects()
+        return self._snapshot().suspects()
 
     def evidence(self, teacher: str | int) -> list[Exhibit]:
         """Return a teacher's most clearly contradicted labels, worst first."""
-        return self._learner.snapshot().evidence(teacher_id(teacher))
+        return self._snapshot().evidence(teacher_id(teacher))
 
     def ban(self, teacher: str | int) -> None:
         """Unlearn a teacher's labels in the window, and ignore those to come."""
-        self._learner.rule({teacher_id(teacher): "banned"})
+        self._rule(teacher, "banned")
 
     def trust(self, teacher: str | int) -> None:
         """Give a teacher full weight, whatever the judges say."""
-        self._learner.rule({teacher_id(teacher): "trusted"})
+        self._rule(teacher, "trusted")
 
     def release(self, teacher: str | int) -> None:
         """Take a ruling back."""
-        self._learner.rule({teacher_id(teacher): None})
+        self._rule(teacher, None)
+
+    def _rule(self, teacher: str | int, ruling: str | None) -> None:
+        with self._learner.lock:
+            self._learner.rule({teacher_id(teacher): ruling})
+
+    def _snapshot(self) -> Snapshot:
+        with self._learner.lock:
+            return self._learner.snapshot()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state to one file, atomically."""
-        write_arrays(path, self._learner.to_arrays())
+        with self._learner.lock:
+            write_arrays(path, self._learner.to_arrays())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

@@ -1,6 +1,7 @@
 """The driver: labels in, online steps and reviews at the right moments, snapshots out."""
 
 import json
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from itertools import compress
@@ -37,6 +38,7 @@ class Learner:
 
     def __init__(self, settings: Settings, clock: Callable[[], float] = float) -> None:
         self.settings, self._clock = settings, clock
+        self.lock = threading.Lock()  # for callers that share one learner among threads
         self._state = state = State()
         self._roster = Roster(state, [])
         self._evidence = Evidence(state, [], np.zeros(0, EXHIBIT))

@@ -18,18 +18,23 @@ from .rows import Array
 
 # `limit` is a teacher's budget under S, or a class's S_c.
 _CONSTRAINT = np.dtype([("mu", "f8"), ("rho", "f8"), ("limit", "f8")])
+_MOST_INSIDE = 0.2  # of the slack
 _PENALTY = 3.0  # how far a margin moves when a teacher's mass is twice its share
 
 
 class Multipliers:
     """The multipliers for `accounts`, whose first has no budget and whose last is everyone's."""
 
-    def __init__(self, accounts: Array, epsilon: float, tol: float) -> None:
+    def __init__(self, accounts: Array, epsilon: float) -> None:
         self.accounts, self.epsilon = accounts, epsilon
-        # Aiming just inside the budgets ends in a feasible point, with nothing to scale away.
-        self.aim = epsilon * (1 - min(tol, 0.1) / 2)
+        self._aim = epsilon * (1 - _MOST_INSIDE)
         self.teachers = np.zeros(len(accounts) - 1, _CONSTRAINT)
         self.classes = np.zeros(2, _CONSTRAINT)
+
+    def aim_inside(self, price: float, allowance: float) -> None:
+        """Aim inside the budgets, so as to end feasible, by as much as costs `allowance` in gap."""
+        if 0 < price < np.inf:
+            self._aim = self.epsilon * (1 - min(_MOST_INSIDE, allowance / price))
 
     def step(self, least_gain: float) -> tuple[float, float]:
         """Move S, and the multipliers if they stand to gain enough. Return the move and the gain.
@@ -38,7 +43,7 @@ class Multipliers:
         """
         if len(self.teachers) == 1:
             return 0.0, 0.0
-        return _step(self.accounts, self.teachers, self.classes, self.aim, least_gain)
+        return _step(self.accounts, self.teachers, self.classes, self._aim, least_gain)
 
     def certify(self) -> tuple[Array, Array, float, float, float, float]:
         """Return μ, μ̄, ε Σ μ_t r_t, and what it takes to make `a` feasible.

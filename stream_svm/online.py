@@ -226,6 +226,6 @@ def _count(head: Any, mistaken: bool) -> int:
     head["rows"] += 1
     head["surge"] = max(0.0, head["surge"] + mistaken - head["usual_error"] - 0.08)
     if head["surge"] > _SURGE or head["tainted"] > _TAINTED * mass_of(head["everyone"]):
-        head["review_at"] = min(head["review_at"], head["hasten_to"])
+        head["review_at"] = min(head["review_at"], head["reviewed_at"] + head["patience"])
     due = head["labels"] >= head["review_at"] or head["entries"] > head["most_entries"]
     return REVIEW_DUE if due else LEARNED

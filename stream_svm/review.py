@@ -73,8 +73,10 @@ def schedule(state: State, settings: Settings) -> None:
     current = head["rows"] - head["truth_since"]
     young = max(4, current // (3 if current < 1000 else 2 if current < 20_000 else 1))
     interval = min(settings.review_interval, settings.resolve_every or young)
-    head["review_at"] = head["labels"] + interval
-    head["hasten_to"] = head["labels"] + max(50, current // 20)
+    # A lasting surge brings reviews forward by less and less, which bounds their cost.
+    was_hastened = head["review_at"] - head["reviewed_at"] < head["interval"]
+    head["patience"] = max(50, min(2 * head["patience"] if was_hastened else 400, current // 10))
+    head["review_at"], head["interval"] = head["labels"] + interval, interval
     head["most_entries"] = 1.5 * _most_entries(settings)
     head["reviewed_at"], head["surge"], head["tainted"] = head["labels"], 0, 0
     rows = state.used("rows")[head["truth_since"] :][current // 4 :]

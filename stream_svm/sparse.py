@@ -51,11 +51,14 @@ def add_rows(indptr: Array, indices: Array, values: Array, times: Array, w: Arra
 
 
 @kernel
-def square_norms(indptr: Array, values: Array, out: Array) -> None:
+def square_norms(indptr: Array, indices: Array, values: Array, zeros: Array, out: Array) -> None:
+    """Fill `out` with each row's ‖x‖². A row may hold a column twice; `zeros` is scratch."""
     for i in range(len(out)):
+        add_row(indices, values, indptr[i], indptr[i + 1], 1.0, zeros)
         square = 0.0
         for k in entries(indptr[i], indptr[i + 1]):
-            square += np.float64(values[k]) ** 2
+            column = np.uint32(indices[k])
+            square, zeros[column] = square + zeros[column] ** 2, 0
         out[i] = square
 
 

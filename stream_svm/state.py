@@ -70,7 +70,8 @@ HEAD = np.dtype(
         ("teachers", "i8"),
         ("reviewed_at", "i8"),
         ("review_at", "i8"),  # the next review, in labels
-        ("hasten_to", "i8"),  # the earliest that a surge of mistakes may bring it forward to
+        ("interval", "i8"),  # the labels from the last review to the next, as first planned
+        ("patience", "i8"),  # and the fewest that it may be brought forward to
         ("most_entries", "i8"),
         ("truth_since", "i8"),  # the first row of the window that follows today's truth
         ("quarantine", "i8"),

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 CORE = Path(__file__).parents[1] / "stream_svm"
-OUTSIDE = {"connectors", "click", "kafka", "prometheus_client", "socket", "threading", "time"}
+OUTSIDE = {"connectors", "click", "kafka", "prometheus_client", "socket", "time"}
 
 
 def imported(source):

@@ -57,6 +57,10 @@ def are_specialists(profiles: Profiles) -> bool:
 def split(profiles: Profiles, count: int) -> Array | None:
     """Return each of `count` teachers' camp, ±1 or 0 for neither; or None if they all agree."""
     teachers, counts, gradients, territories = profiles
+    # Otherwise the noise of a few common features would drown the rest.
+    spread = np.mean((gradients[0] - gradients[1]) ** 2, axis=0)
+    unit = (spread + np.median(spread[spread > 0]) + 1e-12) ** -0.5 if spread.any() else 1
+    gradients, territories = gradients * unit, territories * unit
     # Camps are found on one half of each teacher's labels, so that the other half can test them.
     leaning = _main_contrast(gradients[0], counts)
     contrast = (leaning - np.average(leaning, weights=counts)) * counts

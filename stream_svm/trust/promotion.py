@@ -26,9 +26,9 @@ def promoted(
     X: Rows, c: Array, voice: Array, say: Array, weights: Array, scores: Array, error: float
 ) -> Array:
     """Return the promoted slots. `voice` numbers each row's teacher, the largest first."""
-    sums = np.zeros((len(weights), 2), np.float32)
-    _measure(X.indices[X.indptr[0] :], X.values[X.indptr[0] :], sums)
-    counts, importance = sums[:, 0], np.abs(weights) * sums[:, 1]
+    sizes = np.zeros((len(weights), 2), np.float32)
+    _measure(X.indices[X.indptr[0] :], X.values[X.indptr[0] :], sizes)
+    counts, importance = sizes[:, 0], np.abs(weights) * sizes[:, 1]
     pulling = _largest(importance * (importance > _LEAST_PULL * counts), _MOST_SURVEYED)
     if not len(pulling):
         return pulling

@@ -3,6 +3,7 @@ import math
 import pickle
 import warnings
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import numpy as np
@@ -252,6 +253,13 @@ def test_as_accurate_as_rivers_scaled_logistic_regression(dataset):
         for model in (StreamSVM(), peer)
     )
     assert ours >= theirs
+
+
+def test_threads_that_share_a_model_lose_no_label():
+    feed, model = simulate("flip", labels=20_000), StreamSVM()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda i: learn(model, feed, slice(i, i + 500)), range(0, 20_000, 500)))
+    assert sum(teacher.labels for teacher in model.teachers()) == 20_000
 
 
 def test_warns_once_when_teachers_are_missing():
