@@ -85,7 +85,8 @@ HEAD = np.dtype(
         ("usual_error", "f8"),
         ("surge", "f8"),
         ("tainted", "f8"),  # the dual mass of teachers named since the last review
-        ("dissent", "f8"),  # the share of the latest trusted labels that the judges contradict
+        ("dissent", "f8", 2),  # the share of the latest trusted labels that judges contradict
+        ("most_dissent", "f8", 2),
         ("contested", "i8"),  # whether it is too early, or too close, to name anyone
         ("standard", "i8"),  # for a new teacher
         ("everyone", ACCOUNT),

@@ -33,7 +33,7 @@ _NAME_ABOVE = np.array([0.99, 0.99, 0.999, 0.999])
 _HARM = np.maximum(0, 2 * RATES - 1)
 
 _CLEAR_BELOW = 0.5
-_MOST_DISSENT = 0.55
+_DISSENT_SPANS = 32, 128  # labels
 
 
 @inner_kernel
@@ -76,7 +76,8 @@ def observe(head: Any, teacher: Any, row: Any) -> None:
     likelihood = head["likelihood"][row["c"], row["bin"]]
     row["backing"] = _honesty(teacher, load(teacher["beliefs"][WEIGHING]))
     contradicted = likelihood[-1] > likelihood[0]
-    head["dissent"] += row["backing"] * (contradicted - head["dissent"]) / 32
+    for k, span in enumerate(_DISSENT_SPANS):
+        head["dissent"][k] += row["backing"] * (contradicted - head["dissent"][k]) / span
     _advance(teacher["beliefs"], likelihood)
 
 
@@ -85,9 +86,10 @@ def name_or_clear(head: Any, teacher: Any) -> None:
     suspicion = total(load(teacher["beliefs"][NAMING]) * load(LYING[teacher["standard"]]))
     if teacher["named"]:
         teacher["named"] = suspicion > _CLEAR_BELOW
-    # Judges who contradict most trusted labels, or who won a close vote, may be the ones to blame.
-    elif head["dissent"] < _MOST_DISSENT and not head["contested"]:
-        teacher["named"] = suspicion > _NAME_ABOVE[teacher["standard"]]
+    elif suspicion > _NAME_ABOVE[teacher["standard"]] and not head["contested"]:
+        # Judges who contradict too many trusted labels may be the ones to blame.
+        dissent, most = head["dissent"], head["most_dissent"]
+        teacher["named"] = dissent[0] < most[0] and dissent[1] < most[1]
 
 
 @kernel
@@ -124,7 +126,7 @@ def look_back(rows: Array, likelihood: Array, later: Array, overall: Array) -> N
 @kernel
 def look_forward(heads: Array, rows: Array, later: Array, teachers: Array) -> None:
     """Run the teachers' beliefs from their origin through the rows, and set trust and backing."""
-    heads[0]["dissent"] = 0
+    heads[0]["dissent"][0] = heads[0]["dissent"][1] = 0
     for teacher in teachers:
         for which in (WEIGHING, NAMING):
             store(teacher["beliefs"][which], load(teacher["origin"][which]))

@@ -158,7 +158,7 @@ def _side_with_founders(
     labels = np.bincount(docket.teacher)
     heads = np.sum(side / labels[docket.teacher]) / np.sqrt(np.count_nonzero(labels))
     # While teachers come one after another, the majority may be yet to come.
-    head["contested"] |= not asked and heads < 2.5 and votes.take_turns(docket.teacher)
+    head["contested"] |= not asked and heads < 1.8 and votes.take_turns(docket.teacher)
     # At first only the busiest teachers have had their say, so a count of heads must agree.
     doubtful = len(side) < _DECIDED_AFTER and (abs(lead) < 3 or lead * heads < 0)
     if lead > 0 and not doubtful:

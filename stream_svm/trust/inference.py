@@ -26,6 +26,8 @@ def weigh(docket: Docket, bench: Bench) -> tuple[Calibration, Array]:
     calibration = calibrate(bins, docket.c, say * (leaning >= 0.5), classes / classes.sum())
     head["can_judge"] = docket.has_quorum and calibration.certainty > _CERTAIN
     head["likelihood"] = calibration.likelihood if head["can_judge"] else 1
+    # A truth that is reversed shows at once. An unrelated one shows as a slow slide to chance.
+    head["most_dissent"] = 0.55, 0.55 - 0.4 * (calibration.accuracy - 0.5)
 
     later = np.empty((len(bins), LANES), np.float32)
     overall = np.ones((len(docket.teachers), LANES), np.float32)
