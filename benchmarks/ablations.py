@@ -13,7 +13,7 @@ import numpy as np
 from stream_svm.settings import Settings
 from stream_svm.simulation.baselines import oracle
 from stream_svm.simulation.feeds import ATTACKS
-from stream_svm.trust import factions, hearing, inference, votes
+from stream_svm.trust import camps, hearing, inference, votes
 
 from .datasets import LOADERS
 from .timing import table
@@ -87,13 +87,13 @@ RULES = [
     ),
     (
         "siding with the founders",
-        without(hearing, "_side_with_founders", lambda _, *standing: standing[:2]),
+        without(hearing, "side_with_founders", lambda _, *standing: standing[:2]),
         "RCV1", "flood-first", 50,
     ),
-    ("the search for camps", without(factions, "split", nothing), "Adult", "colluders", 50),
+    ("the search for camps", without(camps, "split", nothing), "Adult", "colluders", 50),
     (
         "judging specialists",
-        without(factions, "are_specialists", nothing),
+        without(camps, "are_specialists", nothing),
         "RCV1", "one-topic-each", 50,
     ),
     ("following a change", without(hearing, "find_change", nothing), "RCV1", "drift", 50),

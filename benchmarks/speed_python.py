@@ -1,6 +1,6 @@
 """The Python interfaces beside their peers, on default settings with the window full.
 
-python -m benchmarks.speed_python DATA [--parts one many growth pauses]
+python -m benchmarks.speed_python DATA [--parts one many growth trust pauses]
 
 Every model first learns a lap of labels. Then the contestants take turns for three more laps.
 """
@@ -10,7 +10,9 @@ import multiprocessing
 import resource
 import time
 from functools import partial
+from itertools import cycle
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -18,8 +20,11 @@ import vowpalwabbit
 from river import linear_model, preprocessing
 from sklearn.linear_model import SGDClassifier
 
-from stream_svm import StreamSVM
+from stream_svm import StreamSVM, review
+from stream_svm.lanes import LANES
 from stream_svm.simulation.data import make_dataset
+from stream_svm.trust.calibration import Calibration
+from stream_svm.trust.hearing import Verdict
 
 from .datasets import rcv1, split
 from .timing import race, table
@@ -200,6 +205,35 @@ def growth(*_):
     return lines("`learn_one`, 25 words", timings, labels)
 
 
+def trust(train, _):
+    """The cost of a label with the teachers' hearing, and with a verdict that is given for free."""
+    again, ids = train.take(np.arange(LAP) % len(train.y)), teachers()
+    distinct, y = list(train.dicts()), again.y.tolist()
+
+    def no_hearing(state, *_, **__):
+        judges = np.zeros((state.head["features"], LANES), np.float32)
+        return Verdict(judges, np.zeros(0, int), Calibration(None, 0.5, 0, 1), False)
+
+    def singly(model):
+        for x, label, teacher in zip(cycle(distinct), y, ids):
+            model.learn_one(x, label, teacher=teacher)
+
+    def unheard(lap, model):
+        with mock.patch.object(review, "hear", no_hearing):
+            lap(model)
+
+    found = []
+    laps = {"`learn_one`": singly, "`learn_many`": lambda m: m.learn_many(again.X, again.y, ids)}
+    for work, lap in laps.items():
+        turns = {
+            "ours": partial(lap, StreamSVM()),
+            "no hearing": partial(unheard, lap, StreamSVM()),
+        }
+        race(turns, rounds=1)
+        found += lines(f"{work}, RCV1", race(turns), LAP)
+    return found
+
+
 def pauses(train, _):
     rows, y, model = list(train.dicts()), train.y.tolist(), StreamSVM()
     seconds = np.empty(4 * LAP)
@@ -214,7 +248,7 @@ def pauses(train, _):
 
 
 def main():
-    parts = {part.__name__: part for part in (one, many, growth, pauses)}
+    parts = {part.__name__: part for part in (one, many, growth, trust, pauses)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--parts", nargs="+", default=list(parts), choices=parts)

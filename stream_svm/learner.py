@@ -16,13 +16,14 @@ from .flatten import flatten
 from .labels import Labels, teacher_id
 from .online import LEARNED, REVIEW_DUE, learn_dict, learn_rows
 from .predict import Model, log_odds_of_dict
-from .review import Review, distrusted_share, review, schedule
+from .review import Review, distrusted_share, review
 from .roster import Roster, tracked
 from .rows import ITEMS_END, WORDS_END, Array, Rows
 from .settings import Settings
 from .snapshot import Snapshot, teacher_table
 from .state import BANNED, BIAS, COUNTED_BY, TRUSTED, UNRULED, State
 from .trust import chain
+from .window import schedule
 
 FORMAT = 1
 _RULINGS = {None: UNRULED, "banned": BANNED, "trusted": TRUSTED}
@@ -30,7 +31,7 @@ _HISTORY = 256
 
 
 class Learner:
-    """Learns from hashed rows. Not thread-safe: other threads read `snapshot()`.
+    """Learns from hashed rows. One thread at a time may use it; others read `snapshot()`.
 
     The model depends only on the settings and on the order of labels, rulings and calls of
     `resolve`. `clock` only times the reviews.

@@ -65,11 +65,20 @@ class Snapshot:
         return [self.teacher_at(position) for position in range(len(self.ids))]
 
     def suspects(self) -> list[Teacher]:
-        """Return the suspects, those with the most lies first."""
-        named = np.flatnonzero(self.table["status"] == STATUSES.index("suspect"))
-        lies = (self.table["lie_rate"] * self.table["labels"])[named]
-        order = np.lexsort((-lies, -self.table["suspicion"][named].round(3)))
-        return [self.teacher_at(position) for position in named[order]]
+        return [self.teacher_at(position) for position in self.worst_first("suspect")]
+
+    def has_status(self, status: str) -> Array:
+        mask: Array = self.table["status"] == STATUSES.index(status)
+        return mask
+
+    def worst_first(self, status: str | None = None) -> Array:
+        """Return teachers' positions: suspects, then the rest, by suspicion and by lies told."""
+        everyone = np.arange(len(self.table))
+        chosen = everyone if status is None else everyone[self.has_status(status)]
+        table = self.table.take(chosen)
+        suspicion = table["suspicion"].round(3)  # among the certain, the count of lies decides
+        lies = table["lie_rate"] * table["labels"]
+        return chosen[np.lexsort((lies, suspicion, self.has_status("suspect")[chosen]))[::-1]]
 
     def evidence(self, id: str) -> list[Exhibit]:
         """Return the teacher's most clearly contradicted labels, worst first."""

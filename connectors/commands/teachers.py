@@ -40,7 +40,7 @@ def teachers(
     if teacher is None:
         if limit is None and not (as_json or as_csv):
             limit = TABLE_ROWS
-        chosen = roster.records(snapshot, roster.worst_first(snapshot)[:limit])
+        chosen = roster.records(snapshot, snapshot.worst_first()[:limit])
     elif found := verdicts.find(snapshot, teacher):
         chosen = [found]
     else:

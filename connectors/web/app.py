@@ -86,7 +86,7 @@ class Application:
         if limit is not None and not (limit.isdecimal() and len(limit) <= 12):
             raise UserError(f"limit must be a count of teachers, such as 100, not {limit!r}.")
         snapshot = self._current().snapshot
-        indices = await run_in_threadpool(roster.worst_first, snapshot, wanted)
+        indices = await run_in_threadpool(snapshot.worst_first, wanted)
         parts = roster.as_json(snapshot, indices[: int(limit) if limit else None])
         return StreamingResponse(parts, media_type=JSON)
 

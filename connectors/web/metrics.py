@@ -10,7 +10,6 @@ from stream_svm.snapshot import Snapshot
 
 from ..status import Status
 from .names import short_name
-from .roster import has_status
 from .series import Shortlist
 
 PREFIX = "stream_svm_"
@@ -40,7 +39,7 @@ class StatusCollector(Collector):
 
     def _shortlisted(self, snapshot: Snapshot) -> list[int]:
         ids, table = snapshot.ids, snapshot.table
-        suspect = has_status(snapshot, "suspect")
+        suspect = snapshot.has_status("suspect")
         active = table["window_labels"] > 0
         suspects = self._suspects.update(ids, table["window_labels"], suspect)
         return suspects + self._contributors.update(ids, table["dual_mass"], active & ~suspect)
@@ -55,7 +54,7 @@ def _family(name: str, text: str, samples: Iterable[tuple[dict[str, str], float]
 
 
 def _of_model(snapshot: Snapshot) -> Iterator[Reading]:
-    suspects = np.count_nonzero(has_status(snapshot, "suspect"))
+    suspects = np.count_nonzero(snapshot.has_status("suspect"))
     yield "labels_total", "Labels learned since the state began.", snapshot.labels
     yield "tracked_teachers", "Teachers whom the model remembers.", len(snapshot.ids)
     yield "suspect_teachers", "Suspects, with or without series of their own.", int(suspects)
@@ -96,7 +95,7 @@ def _of_teachers(snapshot: Snapshot, indices: list[int]) -> Iterator[Metric]:
         ("support_vectors", "The teacher's support vectors.", rows["support_vectors"]),
         ("suspicion", "Belief, from 0 to 1, that the teacher lies.", rows["suspicion"]),
         ("weight", "How much the teacher's labels count, from 0 to 1.", rows["weight"]),
-        ("suspect", "1 if suspect and not ruled on.", has_status(snapshot, "suspect")[indices]),
+        ("suspect", "1 if suspect and not ruled on.", snapshot.has_status("suspect")[indices]),
         ("labels_total", "Labels that the teacher has given.", rows["labels"]),
     )
     for name, text, values in columns:

@@ -20,7 +20,7 @@ def render_page(
 ) -> str:
     """Return the page. A live one can look a teacher up: `found` is what `sought` led to."""
     snapshot = status.snapshot
-    rows = roster.records(snapshot, roster.worst_first(snapshot)[:MAX_ROWS])
+    rows = roster.records(snapshot, snapshot.worst_first()[:MAX_ROWS])
     suspects = [row for row in rows[:MAX_CASES] if row["status"] == "suspect"]
     return _template().render(
         status=status,

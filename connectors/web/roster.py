@@ -1,4 +1,4 @@
-"""A snapshot's teachers as a list, worst first, for HTTP, the page and the command line."""
+"""A snapshot's teachers as plain values, for HTTP, the page and the command line."""
 
 import json
 import math
@@ -26,23 +26,9 @@ RECORDS_PER_PIECE = 200  # a millisecond's work, so that a long list never holds
 Record = dict[str, Any]
 
 
-def has_status(snapshot: Snapshot, status: str) -> NDArray[np.bool_]:
-    mask: NDArray[np.bool_] = snapshot.table["status"] == STATUSES.index(status)
-    return mask
-
-
 def count_by_status(snapshot: Snapshot) -> dict[str, int]:
     counts = np.bincount(snapshot.table["status"], minlength=len(STATUSES))
     return dict(zip(STATUSES, counts.tolist(), strict=True))
-
-
-def worst_first(snapshot: Snapshot, status: str | None = None) -> NDArray[np.intp]:
-    """Return indices of teachers: suspects, then the rest, by suspicion and then by lies told."""
-    table = snapshot.table
-    suspicion = table["suspicion"].round(3)  # among the certain, the count of lies decides
-    lies = table["lie_rate"] * table["labels"]
-    order = np.lexsort((lies, suspicion, has_status(snapshot, "suspect")))[::-1]
-    return order if status is None else order[has_status(snapshot, status)[order]]
 
 
 def records(snapshot: Snapshot, indices: NDArray[np.intp]) -> list[Record]:

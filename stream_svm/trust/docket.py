@@ -47,6 +47,10 @@ class Docket:
         order = self.rank[self.teacher] if by_teacher else np.arange(len(self.rows))
         self._fold = (order % LANES).astype(np.int16)
 
+    def clear_names(self) -> None:
+        self.teachers["named"] = False
+        self.teachers["standard"] = self.state.head["standard"]
+
     def say(self, backing: Array) -> Array:
         say: Array = self.votes * np.maximum(backing, _LEAST_BACKING)
         return say

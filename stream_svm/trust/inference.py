@@ -9,10 +9,24 @@ from . import chain, judges
 from .calibration import Calibration, bin_range, calibrate
 from .docket import Bench, Docket
 
+_MOST_ROUNDS = 4
+_SETTLED = 0.03  # the share of the backing that may move in the last round
 _COHORT = 100  # newcomers who share a prior
 _MOST_COHORTS = 50
 _PRESUMED_MEMBERS = 5.0  # added to each cohort
 _CERTAIN = 4.0  # standard errors above chance
+
+
+def settle(docket: Docket, bench: Bench) -> tuple[Bench, Calibration]:
+    """Weigh the teachers and retrain the judges in turn, until little changes."""
+    calibration, backing = weigh(docket, bench)
+    for _ in range(_MOST_ROUNDS - 1):
+        moved = np.sum(np.abs(backing - bench.backing) * docket.votes)
+        if moved <= _SETTLED * np.sum(backing * docket.votes):
+            break
+        bench = docket.train(backing)
+        calibration, backing = weigh(docket, bench)
+    return bench, calibration
 
 
 def weigh(docket: Docket, bench: Bench) -> tuple[Calibration, Array]:

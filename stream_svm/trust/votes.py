@@ -5,7 +5,7 @@ import numpy as np
 from ..rows import Array
 
 _FOUNDERS = 100
-_FASTEST = 1.5  # times the median pace
+_FASTEST = 1.0  # times the median pace
 _REGULAR = 10  # labels that it takes to show a pace
 _MOST_SHARE = 0.1
 

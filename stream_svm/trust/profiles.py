@@ -1,4 +1,4 @@
-"""Finds teachers who share a rule of their own.
+"""Summaries of what each teacher sees and says, which show specialists and shared rules.
 
 Judges trained on two camps learn a blend that suits both, so neither stands out. But each camp
 pulls the blend its own way, which shows as the main direction in which teachers' gradients

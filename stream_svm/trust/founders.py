@@ -1,0 +1,35 @@
+"""Which of two camps is right, when each would call the other a liar."""
+
+import numpy as np
+
+from . import votes
+from .calibration import Calibration
+from .docket import Bench, Docket
+from .inference import settle
+
+_DECIDED_AFTER = 4000  # labels, after which even a close vote names the losers
+
+
+def side_with_founders(
+    docket: Docket, bench: Bench, calibration: Calibration, asked: bool
+) -> tuple[Bench, Calibration]:
+    """Liars can agree with each other too. Of two stories, take that of most founding votes."""
+    head = docket.state.head
+    if not (docket.is_young and head["can_judge"]):
+        return bench, calibration
+    say, side = votes.founding(docket.teacher) * docket.allowed, 2 * docket.rows["backing"] - 1
+    lead = np.sum(say * side) / np.sqrt(np.sum(say**2))  # in standard errors
+    labels = np.bincount(docket.teacher)
+    heads = np.sum(side / labels[docket.teacher]) / np.sqrt(np.count_nonzero(labels))
+    # While teachers come one after another, the majority may be yet to come.
+    head["contested"] |= not asked and heads < 1.8 and votes.take_turns(docket.teacher)
+    # At first only the busiest teachers have had their say, so a count of heads must agree.
+    doubtful = len(side) < _DECIDED_AFTER and (abs(lead) < 3 or lead * heads < 0)
+    if lead > 0 and not doubtful:
+        return bench, calibration
+    rival = docket.challenge(bench, (1.0 - side) / 2, by=0.02)
+    head["contested"] |= rival is not None and doubtful
+    if rival is None or lead >= 0:
+        return bench, calibration
+    docket.clear_names()
+    return settle(docket, rival)
