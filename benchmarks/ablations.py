@@ -33,10 +33,9 @@ def busy_flippers(feed):
     return ATTACKS["flip"](replace(feed, teacher=teacher, evil=pace[teacher] > 1))
 
 
-def flood_first(feed):
-    """Teachers send their labels in one burst each, and the flooder's comes first."""
-    feed = ATTACKS["flooder"](feed)
-    order = np.argsort(-feed.teacher, kind="stable")
+def flippers_in_turn(feed):
+    feed = ATTACKS["flip"](feed)
+    order = np.argsort(feed.teacher, kind="stable")
     moved = {name: getattr(feed, name)[order] for name in ("y", "teacher", "evil")}
     return replace(feed, data=feed.data.take(order), **moved)
 
@@ -48,7 +47,7 @@ def one_topic_each(feed):
 EXTRA_FEEDS = {
     "five-each-flip": five_each_flip,
     "busy-flippers": busy_flippers,
-    "flood-first": flood_first,
+    "flippers-in-turn": flippers_in_turn,
     "one-topic-each": one_topic_each,
 }
 
@@ -63,12 +62,10 @@ def nothing(*_):
 
 # The rule, how to take it out, and the data set, feed and number of teachers that need it.
 RULES = [
-    ("cap on a teacher's pace", without(votes, "_FASTEST", math.inf), "RCV1", "busy-flippers", 50),
-    ("cap on a teacher's share", without(votes, "_MOST_SHARE", 1), "RCV1", "flood-first", 50),
     (
-        "caps for each class apart",
-        without(votes, "capped_by_class", lambda teacher, _, w: votes.capped(teacher, w)),
-        "RCV1", "click-bots", 50,
+        "cap on a teacher's pace",
+        without(votes, "capped", lambda teacher: np.ones(len(teacher))),
+        "RCV1", "busy-flippers", 50,
     ),
     (
         "priors by cohort",
@@ -83,12 +80,12 @@ RULES = [
     (
         "leaning on agreeable teachers",
         without(inference, "_leaning", lambda _, bins: np.ones(len(bins))),
-        "RCV1", "five-each-flip", 50,
+        "polarity", "five-each-flip", 50,
     ),
     (
         "siding with the founders",
         without(hearing, "side_with_founders", lambda _, *standing: standing[:2]),
-        "RCV1", "flood-first", 50,
+        "RCV1", "flippers-in-turn", 50,
     ),
     ("the search for camps", without(camps, "split", nothing), "Adult", "colluders", 50),
     (

@@ -4,8 +4,8 @@ import numpy as np
 
 from .rows import Array
 
-_FEW_LABELS = 3000
-_MOST_COST = 4.0
+_FEW_LABELS = 6000
+_EARLY_COSTS = 3, 8  # the most at the very start, when noise is easily fitted, and soon after
 _LEAST_COST = 0.05  # so that a rare pattern among very common ones is still learned
 
 
@@ -14,7 +14,8 @@ def default_cost(marks: Array, c: Array, windows: float) -> float:
 
     Equal rows have equal `marks`. The model remembers `windows` times as many rows as these.
     """
-    early = float(np.clip(_FEW_LABELS / max(len(c) * windows, 1), 1, _MOST_COST))
+    labels = max(len(c) * windows, 1)
+    early = float(np.clip(_FEW_LABELS / labels, 1, np.clip(labels / 30, *_EARLY_COSTS)))
     return max(_LEAST_COST, early / _copies(marks, c, windows))
 
 

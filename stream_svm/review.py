@@ -94,11 +94,12 @@ def _weigh_rows(state: State, settings: Settings, verdict: Verdict) -> float:
     earned = rows["trust"].astype(np.float64) if settings.quarantine else allowed * 1.0
     counts = np.bincount(rows["c"], earned, 2) + 1
     wanted, weights = settings.class_weight, np.ones(2)
+    is_rare = counts.min() < counts.max() / 2
     if isinstance(wanted, Mapping):
         weights = np.array([wanted.get(0, wanted.get(-1, 1)), wanted.get(1, 1)], np.float64)
     elif wanted == "balanced":
         weights = counts.sum() / counts / 2
-    elif wanted == "auto" and verdict.calibration.minority_recall < 0.25:
+    elif wanted == "auto" and is_rare and verdict.calibration.minority_recall < 0.25:
         # The hinge loss would give up on the minority, and leave nothing to rank by.
         weights = counts.min() / counts
     state.head["class_weight"] = weights

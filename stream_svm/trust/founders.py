@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from ..rows import Array
 from . import votes
 from .calibration import Calibration
 from .docket import Bench, Docket
 from .inference import settle
 
-_DECIDED_AFTER = 4000  # labels, after which even a close vote names the losers
+_DECIDED_AFTER = 4000  # labels, after which a close vote names the losers on request
 
 
 def side_with_founders(
@@ -20,11 +21,14 @@ def side_with_founders(
     say, side = votes.founding(docket.teacher) * docket.allowed, 2 * docket.rows["backing"] - 1
     lead = np.sum(say * side) / np.sqrt(np.sum(say**2))  # in standard errors
     labels = np.bincount(docket.teacher)
-    heads = np.sum(side / labels[docket.teacher]) / np.sqrt(np.count_nonzero(labels))
+    sides = np.bincount(docket.teacher, side) / np.maximum(labels, 1)
+    heads, regulars = _lead(sides[labels > 0]), _lead(sides[labels >= votes.REGULAR])
+    lead += np.clip(regulars, -3, 3)  # they settle a close vote
     # While teachers come one after another, the majority may be yet to come.
     head["contested"] |= not asked and heads < 1.8 and votes.take_turns(docket.teacher)
     # At first only the busiest teachers have had their say, so a count of heads must agree.
-    doubtful = len(side) < _DECIDED_AFTER and (abs(lead) < 3 or lead * heads < 0)
+    early = len(side) < _DECIDED_AFTER
+    doubtful = (early and lead * heads < 0) or ((early or not asked) and abs(lead) < 3)
     if lead > 0 and not doubtful:
         return bench, calibration
     rival = docket.challenge(bench, (1.0 - side) / 2, by=0.02)
@@ -33,3 +37,8 @@ def side_with_founders(
         return bench, calibration
     docket.clear_names()
     return settle(docket, rival)
+
+
+def _lead(sides: Array) -> float:
+    """Return by how many standard errors the trusted outnumber the distrusted."""
+    return float(np.sum(sides) / np.sqrt(max(len(sides), 1)))

@@ -5,54 +5,28 @@ import numpy as np
 from ..rows import Array
 
 _FOUNDERS = 100
-_FASTEST = 1.0  # times the median pace
-_REGULAR = 10  # labels that it takes to show a pace
-_MOST_SHARE = 0.1
+REGULAR = 10  # labels that it takes to show a pace
 
 
-def capped(teacher: Array, weights: Array) -> Array:
-    """Scale down the weights of teachers who label faster, or more, than the others."""
-    if not len(teacher):
-        return weights
+def capped(teacher: Array) -> Array:
+    """Return each row's vote: 1, or less if its teacher labels faster than the median one.
+
+    Pace is taken while a teacher is active, so that changing names gains nothing.
+    """
     counts = np.bincount(teacher)
     first, last = np.zeros((2, len(counts)))
     first[teacher[::-1]] = np.arange(len(teacher))[::-1]
     last[teacher] = np.arange(len(teacher))
     pace = counts / (last - first + 1)
-    regulars = counts >= _REGULAR
+    regulars = counts >= REGULAR
     usual = np.median(pace[regulars if regulars.sum() >= 3 else counts > 0])
-    factor = np.minimum(1, _FASTEST * usual / np.maximum(pace, 1e-12))
-    say = np.bincount(teacher, weights) * factor + 1e-12
-    factor *= np.minimum(1, _ceiling(say[say > 1e-9]) / say)
-    votes: Array = weights * factor[teacher]
+    votes: Array = np.minimum(1, usual / np.maximum(pace, 1e-12))[teacher]
     return votes
-
-
-def capped_by_class(teacher: Array, c: Array, weights: Array) -> Array:
-    """Cap each class apart, since a bot can flood the rare clicks with few labels in all."""
-    votes = np.empty(len(c))
-    for members in (np.flatnonzero(c), np.flatnonzero(c == 0)):
-        votes[members] = capped(teacher[members], weights[members])
-    return votes
-
-
-def _ceiling(say: Array) -> float:
-    """Return the largest say that leaves nobody above _MOST_SHARE, or else the median."""
-    if not len(say):
-        return 1.0
-    ceiling = float(say.max())
-    median = float(np.median(say))
-    for _ in range(30):
-        lower = max(median, _MOST_SHARE * np.minimum(say, ceiling).sum())
-        if lower > 0.99 * ceiling:
-            break
-        ceiling = lower
-    return ceiling
 
 
 def founding(teacher: Array) -> Array:
     """Return votes that fade once the feed is under way: its first teachers say what is true."""
-    return capped(teacher, 1 / (1 + np.arange(len(teacher)) / _founding_rows(teacher)) ** 2)
+    return capped(teacher) / (1 + np.arange(len(teacher)) / _founding_rows(teacher)) ** 2
 
 
 def is_founder(teacher: Array) -> Array:

@@ -47,9 +47,10 @@ def test_liars_are_named_and_unlearned(attack):
     assert error(model, TEST) < error(oracle(feed), TEST) + 0.005
 
 
+@pytest.mark.parametrize("teachers", [5, 20])
 @pytest.mark.parametrize("attack", ["fresh-names", "late-majority"])
-def test_new_names_buy_nothing(attack):
-    feed = simulate(attack, labels=8000, teachers=20, evil_share=0.4, seed=3)
+def test_new_names_buy_nothing(attack, teachers):
+    feed = simulate(attack, labels=8000, teachers=teachers, evil_share=0.4, seed=3)
     model, ever = watch(feed)
     model.resolve()
     assert ever <= feed.liars
