@@ -58,7 +58,7 @@ def _leaves(name: str, value: Any, depth: int) -> Iterator[tuple[str, float]]:
         for position, inner in enumerate(value):
             inner_name = name if isinstance(inner, str) else f"{name}.{position}"
             yield from _leaves(inner_name, inner, depth + 1)
-    elif value is not None:
+    elif value is not None and type(value).__name__ != "NAType":  # pandas is not a dependency
         raise Fault(
             "bad_feature",
             f"Feature {reprlib.repr(name)} is a {type(value).__name__}. "

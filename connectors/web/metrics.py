@@ -72,7 +72,9 @@ def _of_model(snapshot: Snapshot) -> Iterator[Reading]:
 
 
 def _of_service(status: Status) -> Iterator[Reading]:
-    yield "consumer_lag_records", "Kafka records not yet read.", status.lag_records or 0
+    unmeasured = 0 if status.source_connected else np.nan  # files have no lag; Kafka's is unknown
+    lag = unmeasured if status.lag_records is None else status.lag_records
+    yield "consumer_lag_records", "Kafka records not yet read.", lag
     yield "source_connected", "1 if the source answers, else 0.", status.source_connected
     yield "heartbeat_timestamp_seconds", "Last turn of the learning loop.", status.heartbeat_time
     yield "last_label_timestamp_seconds", "Arrival of the last label.", status.last_label_time

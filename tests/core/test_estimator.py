@@ -124,7 +124,7 @@ def test_arrays_and_sparse_matrices_agree():
     "spelling",
     [
         {17: 2, "brand": "acme", "gone": None, "blank": "", "nothing": 0},
-        {np.int64(17): np.float32(2), "brand": ["acme"]},
+        {np.int64(17): np.float32(2), "brand": ["acme"], "gone": pd.NA},
         {"17": Decimal(2), "brand=acme": np.True_},
         Counter(["17", "17", "brand=acme"]),
     ],

@@ -97,7 +97,7 @@ def test_killing_a_reader_a_node_or_the_driver_loses_and_repeats_nothing(
     assert readers(other)
     amid_labels(lambda: kill_with_descendants(other))
     service.reaches("labels_total", 3 * len(part))
-    assert len(readers(head)) == 2
+    wait_until(lambda: len(readers(head)) == 2)
     amid_labels(service.kill)
     wait_until(lambda: not readers(head))
     service = start_service(spawn, kafka.url(topic), state, *options, env=environment)
