@@ -36,12 +36,13 @@ def best_costs(data):
 def peer_losses(case, costs):
     feed = case.feed
     X, test = peers.prepared(feed.data.X, case.test.X)
+    balance = "balanced" if "click" in case.attack else None
     return {
         "plain SVM": case.loss_of(fit(feed, **PLAIN)),
         **{e: case.loss_of(fit(feed, quarantine=False, epsilon=e)) for e in EPSILONS},
         "Raykar": case.loss(test @ peers.raykar(X, feed.y, feed.teacher, costs[1])),
         "pruning": case.loss(
-            test @ peers.pruned(X, feed.y, feed.teacher, costs[0], feed.evil.mean())
+            test @ peers.pruned(X, feed.y, feed.teacher, costs[0], feed.evil.mean(), balance)
         ),
     }
 
@@ -87,6 +88,7 @@ def main():
     parser.add_argument("data")
     parser.add_argument("--teachers", type=int, default=50)
     parser.add_argument("--sets", nargs="+", default=list(LOADERS), choices=LOADERS)
+    parser.add_argument("--feeds", nargs="+", default=list(ATTACKS), choices=ATTACKS)
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
@@ -95,7 +97,7 @@ def main():
         costs = None if options.no_peers else best_costs(data)
         lines = [
             line(attack, [play(trial(data, attack, s, options.teachers), costs) for s in SEEDS])
-            for attack in ATTACKS
+            for attack in options.feeds
         ]
         print(f"### {name}\n\n" + table(lines[0], [each.values() for each in lines]), flush=True)
 

@@ -51,22 +51,22 @@ def raykar(X, y, teacher, C, rounds=15):
     return w
 
 
-def pruned(X, y, teacher, C, evil_share, rounds=4):
+def pruned(X, y, teacher, C, evil_share, balance, rounds=4):
     """Return weights after dropping, bit by bit, the worst teachers. It is told how many lie."""
     keep, counts = np.ones(len(y), bool), np.bincount(teacher)
     for round_ in range(1, rounds + 1):
-        w = liblinear(X[keep], y[keep], C)
+        w = liblinear(X[keep], y[keep], C, balance)
         if not evil_share:
             return w
         losses = np.maximum(0, 1 - np.where(y, 1, -1) * (X @ w))
         worst = np.argsort(-np.bincount(teacher, losses) / np.maximum(counts, 1))
         dropped = np.cumsum(counts[worst]) <= evil_share * len(y) * round_ / rounds + 0.5
         keep = ~np.isin(teacher, worst[dropped])
-    return liblinear(X[keep], y[keep], C)
+    return liblinear(X[keep], y[keep], C, balance)
 
 
-def liblinear(X, y, C):
-    return LinearSVC(C=C, fit_intercept=False, tol=1e-2).fit(X, y).coef_[0]
+def liblinear(X, y, C, balance=None):
+    return LinearSVC(C=C, class_weight=balance, fit_intercept=False, tol=1e-2).fit(X, y).coef_[0]
 
 
 def prepared(train, *others):

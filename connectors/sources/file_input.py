@@ -72,13 +72,15 @@ class InputFile:
         wanted = size
         while (data := lines.peek(wanted)) or not lines.is_rest(data):
             rest, overlong = lines.is_rest(data), len(data) > MAX_RECORD_BYTES
-            unended = rest and growing and not overlong and not data.endswith(LINE_ENDS)
+            may_grow = rest and growing and not overlong
             raw, first = data.splitlines(keepends=True), lines.place.lines + 1
             if raw and lines.place.offset == 0:
                 raw[0] = raw[0].removeprefix(codecs.BOM_UTF8)
-            final = (rest and not unended) or wanted > MAX_RECORD_BYTES or overlong
+            final = (rest and not may_grow) or wanted > MAX_RECORD_BYTES or overlong
             chunk, used = self._chunk(raw, first, final=final)
-            if unended and used == len(raw) and self._ends_half_written(chunk):
+            if may_grow and self._has_stray_quote(raw[used:], first + used):
+                chunk, used = self._chunk(raw, first, final=True)
+            if may_grow and used == len(raw) and self._ends_half_written(chunk):
                 chunk, used = self._chunk(raw[: chunk.positions[-1] - first], first, final=True)
             if raw and not used:
                 if rest:
@@ -94,7 +96,7 @@ class InputFile:
         if lines.peek():
             say(
                 f"{self.origin} {lines.place.lines + 1:,} looks half written, so it waits for the "
-                "next run. If it is complete, end it with a line break."
+                "next run. If it is complete, close its quotes and end it with a line break."
             )
 
     def _chunk(self, raw: list[bytes], first: int, *, final: bool) -> tuple[Chunk, int]:
@@ -104,6 +106,13 @@ class InputFile:
         filled = [not line.isspace() for line in raw]
         positions = list(compress(range(first, first + len(raw)), filled))
         return Chunk(self.origin, positions, list(compress(raw, filled))), len(raw)
+
+    def _has_stray_quote(self, unclosed: list[bytes], first: int) -> bool:
+        """Whole rows after an open quote show that it is a slip, and no cell being written."""
+        chunk, _ = self._chunk(unclosed, first, final=True)
+        if not isinstance(chunk, TableChunk):
+            return False
+        return any(len(row) == len(chunk.layout.header) for row in chunk.rows[1:])
 
     def _ends_half_written(self, chunk: Chunk) -> bool:
         last = chunk.payloads[-1] if chunk.payloads else None

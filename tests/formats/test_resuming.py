@@ -2,7 +2,7 @@ import gzip
 import random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from stream_svm.connectors.feed import UserError
 
@@ -49,6 +49,7 @@ def test_a_longer_copy_adds_only_its_end_and_the_original_stays_known(tmp_path, 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(cuts=st.lists(st.floats(0.05, 1), max_size=4), form=st.sampled_from(["jsonl", "csv"]))
+@example(cuts=[326.5 / len(table(records(6)))], form="csv")  # at a line break inside quotes
 def test_a_file_may_be_read_at_any_moment_of_its_writing(tmp_path_factory, cuts, form):
     whole = (lines if form == "jsonl" else table)(records(6))
     path = tmp_path_factory.mktemp("growing") / f"a.{form}"
