@@ -4,7 +4,6 @@ import numpy as np
 
 from ..lanes import LANES
 from ..rows import Array
-from ..state import BINS
 from . import chain, judges
 from .calibration import Calibration, bin_range, calibrate
 from .docket import Bench, Docket
@@ -82,9 +81,13 @@ def _habits(labels: Array, positives: Array) -> Array:
 
 
 def _leaning(docket: Docket, bins: Array) -> Array:
-    """Back the teachers whom weak judges lean towards, so that the next judges are stronger."""
-    agreement = (bins + 0.5 - BINS / 2) * (2 * docket.c - 1)
+    """Return, from 0 to 1, how far the judges lean towards the other labels of a row's teacher.
+
+    Judges who are too weak to judge are retrained on this. Calibration leaves out the rows below
+    a half, since liars who are too small to catch would flatten it.
+    """
+    agreement = (bins - bins.mean()) * (docket.c - docket.c.mean())  # so a rare class counts too
     others = np.bincount(docket.teacher, agreement)[docket.teacher] - agreement
-    noise = np.sqrt(np.bincount(docket.teacher, agreement**2))[docket.teacher]
+    noise = np.sqrt(np.bincount(docket.teacher, agreement**2) + 1e-9)[docket.teacher]
     backing: Array = np.clip(0.5 + others / noise / 2, 0, 1)
     return backing
