@@ -40,6 +40,11 @@ def flippers_in_turn(feed):
     return replace(feed, data=feed.data.take(order), **moved)
 
 
+def click_everything(feed):
+    """Honest searchers click half of what is relevant."""
+    return replace(feed, y=feed.y & feed.chance(0.5)).lying(True)
+
+
 def one_topic_each(feed):
     return ATTACKS["clean"](replace(feed, teacher=feed.data.topic))
 
@@ -48,6 +53,7 @@ EXTRA_FEEDS = {
     "five-each-flip": five_each_flip,
     "busy-flippers": busy_flippers,
     "flippers-in-turn": flippers_in_turn,
+    "click-everything": click_everything,
     "one-topic-each": one_topic_each,
 }
 
@@ -66,6 +72,11 @@ RULES = [
         "cap on a teacher's pace",
         without(votes, "capped", lambda teacher: np.ones(len(teacher))),
         "RCV1", "busy-flippers", 50,
+    ),
+    (
+        "caps for each class apart",
+        without(votes, "capped_by_class", lambda teacher, _: votes.capped(teacher)),
+        "polarity", "click-everything", 50,
     ),
     (
         "priors by cohort",

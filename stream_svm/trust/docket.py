@@ -31,7 +31,7 @@ class Docket:
         self.teacher, self.c = self.rows["teacher"].astype(np.intp), self.rows["c"].astype(np.intp)
         self.ruling = self.teachers["ruling"][self.teacher]
         self.allowed = (self.ruling != BANNED).astype(np.float64)
-        self.votes = votes.capped(self.teacher) * self.allowed
+        self.votes = votes.capped_by_class(self.teacher, self.c) * self.allowed
         self.is_young = state.head["labels"] == len(self.rows)  # it holds the feed's first labels
         self.muted = np.zeros(0, np.intp)  # slots that the judges ignore
         say = np.bincount(self.teacher, self.votes, len(self.teachers))

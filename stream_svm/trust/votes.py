@@ -24,6 +24,14 @@ def capped(teacher: Array) -> Array:
     return votes
 
 
+def capped_by_class(teacher: Array, c: Array) -> Array:
+    """Cap each class apart, since a bot can flood the rare clicks at an ordinary pace."""
+    votes = np.empty(len(c))
+    for k in np.flatnonzero(np.bincount(c)):
+        votes[c == k] = capped(teacher[c == k])
+    return votes
+
+
 def founding(teacher: Array) -> Array:
     """Return votes that fade once the feed is under way: its first teachers say what is true."""
     return capped(teacher) / (1 + np.arange(len(teacher)) / _founding_rows(teacher)) ** 2
