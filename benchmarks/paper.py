@@ -27,9 +27,9 @@ STYLES = {
 }
 
 
-def solve(feed, epsilon, rows=slice(None)):
+def solve(feed, epsilon, rows=slice(None), tol=1e-3):
     y = feed.y[rows]
-    return solve_dual(feed.data.X[rows], y, feed.teacher[rows], lam=1 / len(y), epsilon=epsilon)
+    return solve_dual(feed.data.X[rows], y, feed.teacher[rows], 1 / len(y), epsilon, tol)
 
 
 def errors(feed, test):
@@ -45,7 +45,7 @@ def honest_budgets(feed):
     """Return how many honest budgets bind, and of how many, at the least ε that is claimed."""
     n, honest = np.bincount(feed.teacher), np.bincount(feed.teacher, feed.evil) == 0
     epsilon = 1.01 * feed.evil.mean() * np.sqrt(n[honest].max())
-    a = solve(feed, epsilon).alpha * len(feed.y)
+    a = solve(feed, epsilon, tol=1e-6).alpha * len(feed.y)
     used = np.bincount(feed.teacher, a) / (n * a.mean() + epsilon * np.sqrt(n))
     return np.sum(used[honest] > 0.995), honest.sum()
 

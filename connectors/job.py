@@ -1,6 +1,7 @@
 """One `stream-svm run`: puts the state, the source, the service and HTTP together."""
 
 import signal
+import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -27,6 +28,9 @@ from .state.ledger import Ledger
 from .terminal import printable, say
 
 KAFKA_LISTEN = "127.0.0.1:9464"
+# A review or a request takes the interpreter lock from the reader many times, and by default
+# waits 5 ms for it each time.
+SWITCH_INTERVAL_SECONDS = 0.0002
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Job:
         return self.sources[0].startswith("kafka://")
 
     def run(self) -> None:
+        sys.setswitchinterval(SWITCH_INTERVAL_SECONDS)
         with locked(self.state), ExitStack() as stack:
             checkpoints = Checkpoints(self.state)
             state = self._resume(checkpoints.load())

@@ -12,9 +12,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from .lanes import emit_prefetch
+
 _OBJECT = types.intp
 _CELL = types.CPointer(types.intp)
 _TYPE_OFFSET = object.__basicsize__ - 8  # ob_type ends the header of every object
+_TEXT_OFFSET = 48  # about where a short string keeps its characters
 
 
 def _function(name: str, result: Any, *parameters: Any) -> Any:
@@ -52,9 +55,33 @@ def _read_type(_: Any, builder: Any, __: Any, values: Any) -> Any:
     return builder.load(builder.inttoptr(address, ir.PointerType(cgutils.intp_t)))
 
 
+def _prefetch(context: Any, builder: Any, _: Any, values: Any) -> Any:
+    for offset in (_TYPE_OFFSET, _TEXT_OFFSET):
+        address = builder.add(values[0], cgutils.intp_t(offset))
+        emit_prefetch(builder, builder.inttoptr(address, cgutils.voidptr_t))
+    return context.get_dummy_value()
+
+
 def _allocate(_: Any, builder: Any, *__: Any) -> Any:
     return cgutils.alloca_once(builder, cgutils.intp_t, zfill=True)
 
 
+def on_stack(kind: Any, length: int) -> Any:
+    """Make a function that gives its calling kernel an array of its own, not yet filled."""
+    array_type, size = types.Array(kind, 1, "C"), kind.bitwidth // 8
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        data = cgutils.alloca_once(builder, context.get_value_type(kind), size=length)
+        array = context.make_array(array_type)(context, builder)
+        shape, strides = [cgutils.intp_t(length)], [cgutils.intp_t(size)]
+        context.populate_array(
+            array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
+        )
+        return array._getvalue()
+
+    return intrinsic(lambda _: (array_type(), generate))
+
+
 type_of = intrinsic(lambda _, address: (_OBJECT(_OBJECT), _read_type))
+prefetch_object = intrinsic(lambda _, address: (types.void(_OBJECT), _prefetch))
 cell = intrinsic(lambda _: (_CELL(), _allocate))  # a zeroed word for a call to write into

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numba import types
 
 from .compiling import inner_kernel, object_kernel
 from .cpython import (
@@ -20,6 +21,8 @@ from .cpython import (
     is_subtype,
     list_item,
     none,
+    on_stack,
+    prefetch_object,
     str_type,
     type_of,
     utf8,
@@ -31,6 +34,10 @@ from .text import MAX_CHARACTERS, fold, read_words
 
 NOT_PLAIN = -1  # the dict must go through `flatten` first
 NO_ROOM = -2  # the arrays must grow first
+_AHEAD = (
+    48  # items whose objects are fetched together. Waiting for each in turn is most of the cost
+)
+_room_for_items = on_stack(types.intp, 2 * _AHEAD)
 
 
 @inner_kernel
@@ -79,20 +86,34 @@ def _read_value(state: Any, value: int) -> tuple[Any, float]:
 
 
 @inner_kernel
+def _next_items(address: int, position: Any, items: Any) -> int:
+    """Put a dict's next keys and values, alternating, into `items`. Return how many pairs."""
+    key, value, count = cell(), cell(), 0
+    while count < _AHEAD and dict_next(address, position, key, value):
+        items[2 * count], items[2 * count + 1] = key[0], value[0]
+        prefetch_object(key[0])
+        prefetch_object(value[0])
+        count += 1
+    return count
+
+
+@inner_kernel
 def read_dict(address: int, indices: Array, values: Array, start: int) -> int:
     """Write the dict's entries from `start`. Return their end, NOT_PLAIN or NO_ROOM."""
     if type_of(address) != dict_type() and not is_subtype(type_of(address), dict_type()):
         return NOT_PLAIN
-    position, key, value = cell(), cell(), cell()
-    end = start
-    while dict_next(address, position, key, value):
-        state, plain = _read_name(key[0])
-        state, number = _read_value(state, value[0])
-        if not plain or not math.isfinite(number) or end - start == MAX_FEATURES:
-            return NOT_PLAIN
-        if end == len(indices):
-            return NO_ROOM
-        end = put(index_of(state), number, indices, values, end)
+    position, items = cell(), _room_for_items()
+    end, count = start, _AHEAD
+    while count == _AHEAD:
+        count = _next_items(address, position, items)
+        for i in range(count):
+            state, plain = _read_name(items[2 * i])
+            state, number = _read_value(state, items[2 * i + 1])
+            if not plain or not math.isfinite(number) or end - start == MAX_FEATURES:
+                return NOT_PLAIN
+            if end == len(indices):
+                return NO_ROOM
+            end = put(index_of(state), number, indices, values, end)
     return end
 
 

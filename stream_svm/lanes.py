@@ -64,7 +64,7 @@ def _total(builder: Any, vector: Any) -> Any:
     return parts[0]
 
 
-def _prefetch(builder: Any, address: Any) -> Any:
+def emit_prefetch(builder: Any, address: Any) -> Any:
     address = builder.bitcast(address, cgutils.voidptr_t)
     return _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
 
@@ -75,7 +75,7 @@ store = _primitive(types.void, 2, lambda builder, to, value: builder.store(value
 fill = _primitive(_LANES, 1, lambda _, number: number)
 sqrt = _primitive(_LANES, 1, lambda builder, a: _call(builder, "llvm.sqrt.v8f32", _VECTOR, a))
 total = _primitive(types.float32, 1, _total)
-prefetch = _primitive(types.void, 1, _prefetch)
+prefetch = _primitive(types.void, 1, emit_prefetch)
 
 
 def _define_operator(symbol: Any, instruction: str) -> None:

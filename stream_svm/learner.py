@@ -45,7 +45,6 @@ class Learner:
         self._evidence = Evidence(state, [], np.zeros(0, EXHIBIT))
         self._history: list[Review] = []
         self._reviews = self._unconverged = 0
-        self._scratch = np.empty(4096, np.int32), np.empty(4096, np.float32)
         head = state.head
         for name in "features", "class_weight", "unit", "slope", "likelihood":
             head[name] = 1
@@ -70,9 +69,10 @@ class Learner:
     def learn_dict(self, x: Any, c: int, teacher: Any) -> None:
         """Learn one label of class `c`, 0 or 1. On ValueError nothing has changed."""
         s, numbers = self._state, self._roster.numbers
-        if type(teacher) is not str or teacher not in numbers:
+        t = known = numbers.get(teacher) if type(teacher) is str else None
+        if t is None:
             teacher = teacher_id(teacher)
-        t = numbers.get(teacher, len(numbers))
+            t = numbers.get(teacher, len(numbers))
         outcome = learn_dict(
             id(x), c, t,
             s.heads, s.slot_of, s.features, s.teachers, s.accounts, s.rows, s.slots, s.values,
@@ -82,15 +82,19 @@ class Learner:
         if outcome == NO_ROOM:
             self._make_room(len(x), t)
             return self.learn_dict(x, c, teacher)
-        numbers[teacher] = t
+        if known is None:
+            numbers[teacher] = t
         if outcome == REVIEW_DUE:
             self._review(thorough=False)
 
     def log_odds(self, x: Any) -> float:
-        s, (indices, values) = self._state, self._scratch
-        found: float = log_odds_of_dict(id(x), s.heads, s.slot_of, s.features, indices, values)
+        s = self._state
+        found: float = log_odds_of_dict(id(x), s.heads, s.slot_of, s.features)
         if isnan(found):
-            return float(self.model.log_odds(encode_records([flatten(x)])[0])[0])
+            rows, faults = encode_records([() if x is None else x])
+            if faults:
+                raise faults[0]
+            return float(self.model.log_odds(rows)[0])
         return found
 
     def learn(self, labels: Labels) -> None:

@@ -8,12 +8,18 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
 
 from .compiling import inner_kernel, kernel, object_kernel
+from .cpython import on_stack
 from .encoding import feature_indices, read_dict
 from .rows import Array, Rows
 from .sparse import entries
 from .state import BIAS
+
+_WIDEST = 1024
+_room_for_indices = on_stack(types.int32, _WIDEST)
+_room_for_values = on_stack(types.float32, _WIDEST)
 
 
 @inner_kernel
@@ -34,10 +40,9 @@ def _log_odds(
 
 
 @object_kernel
-def log_odds_of_dict(
-    address: int, heads: Array, slot_of: Array, features: Array, indices: Array, values: Array
-) -> Any:
-    """Return a dict's log-odds, or NaN if it is not plain or outgrows `indices` and `values`."""
+def log_odds_of_dict(address: int, heads: Array, slot_of: Array, features: Array) -> Any:
+    """Return a dict's log-odds, or NaN if it is not plain or is too wide for the stack."""
+    indices, values = _room_for_indices(), _room_for_values()
     stop = read_dict(address, indices, values, 0)
     return _log_odds(heads[0], slot_of, features, indices, values, 0, stop) if stop >= 0 else np.nan
 

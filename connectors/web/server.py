@@ -1,7 +1,6 @@
 """Runs the HTTP application on a thread beside the learner."""
 
 import socket
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,9 +11,6 @@ from ..feed import UserError
 from ..status import Status
 from .app import Application
 
-# A request takes the interpreter lock from the learner several times, and by default waits 5 ms
-# for it each time.
-SWITCH_INTERVAL_SECONDS = 0.0002
 SHUTDOWN_SECONDS = 2
 
 
@@ -35,18 +31,15 @@ def serve(listen: str, current: Callable[[], Status]) -> Iterator[str]:
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
     server = uvicorn.Server(config)
-    usual_interval = sys.getswitchinterval()
     with _bind(listen) as listener:
         host, port = listener.getsockname()[:2]
         thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
-        sys.setswitchinterval(SWITCH_INTERVAL_SECONDS)
         thread.start()
         try:
             yield f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         finally:
             server.should_exit = True
             thread.join()
-            sys.setswitchinterval(usual_interval)
 
 
 def _bind(listen: str) -> socket.socket:

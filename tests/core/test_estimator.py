@@ -126,6 +126,7 @@ def test_arrays_and_sparse_matrices_agree():
         {17: 2, "brand": "acme", "gone": None, "blank": "", "nothing": 0},
         {np.int64(17): np.float32(2), "brand": ["acme"], "gone": pd.NA},
         {"17": Decimal(2), "brand=acme": np.True_},
+        {"17": 2, "brand": "acme"} | dict.fromkeys(range(100, 3000), 1),  # wide, and unknown
         Counter(["17", "17", "brand=acme"]),
     ],
 )
