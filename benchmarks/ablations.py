@@ -41,8 +41,8 @@ def flippers_in_turn(feed):
 
 
 def click_everything(feed):
-    """Honest searchers click half of what is relevant."""
-    return replace(feed, y=feed.y & feed.chance(0.5)).lying(True)
+    """Honest searchers click a quarter of what is relevant."""
+    return replace(feed, y=feed.y & feed.chance(0.25)).lying(True)
 
 
 def one_topic_each(feed):
