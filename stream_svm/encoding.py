@@ -184,7 +184,3 @@ def _encode(
 def feature_indices(names: Sequence[object]) -> Array:
     """Return the hashed index of each numeric feature."""
     return encode_records([{name: 1.0} for name in names])[0].indices
-
-
-def feature_index(name: object) -> int:
-    return int(feature_indices([name])[0])
