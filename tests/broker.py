@@ -1,9 +1,13 @@
 """A real Apache Kafka broker on loopback, for tests and benchmarks."""
 
+import fcntl
+import os
 import signal
 import subprocess
 import uuid
 from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import gettempdir
 
 from kafka import KafkaAdminClient, KafkaProducer
 
@@ -11,8 +15,6 @@ from tests.support import ROOT, Background, free_port, payload, require, wait_un
 
 
 class Broker:
-    classpath = None  # Maven takes seconds to find it, so only the first broker asks
-
     def __init__(self, folder, *settings, port=None):
         require("java")
         require("mvn")
@@ -33,16 +35,19 @@ class Broker:
         self.await_start()
 
     def launch(self):
-        if self.classpath:
-            (self.folder / "classpath").write_text(self.classpath)
         command = [ROOT / "deploy/local-kafka", self.folder, self.port, *self.settings]
-        self.process = Background(command, self.folder / "log")
+        with (Path(gettempdir()) / f"stream-svm-kafka-{os.getuid()}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # so that only the first broker waits for Maven
+            self.process = Background(command, self.folder / "log")
+            self._await("starting on")
 
     def await_start(self):
+        self._await("Server started")
+
+    def _await(self, words):
         process = self.process
-        wait_until(lambda: "Server started" in process.log() or process.poll() is not None, 600)
+        wait_until(lambda: words in process.log() or process.poll() is not None, 600)
         assert process.poll() is None, process.log()
-        Broker.classpath = (self.folder / "classpath").read_text()
 
     def stop(self):
         self.process.terminate()
@@ -50,7 +55,8 @@ class Broker:
 
     def java(self, *arguments):
         """Run a program with Kafka's classes at hand, and return its output."""
-        command = "java", "-XX:TieredStopAtLevel=1", "-cp", self.classpath
+        own = Path(f"/proc/{self.process.pid}/cmdline").read_text().split("\0")
+        command = own[: own.index("kafka.Kafka")]
         return subprocess.check_output([*command, *map(str, arguments)], text=True)
 
     def admin(self):

@@ -15,6 +15,7 @@ from tests.support import COMMAND, Background, run_cli
 # Without bytecode, each of some hundred processes would spend a second on compiling its imports.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the workers, which already fill the cores
 
 
 @pytest.hookimpl(tryfirst=True)

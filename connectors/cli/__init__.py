@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +26,7 @@ def _invoke(callback: Callable[..., None], /, **options: Any) -> None:
     """Run a command, and turn what the user can mend into a message without a traceback."""
     # Decoding makes millions of short-lived objects and no cycles: the collector can rest.
     gc.set_threshold(100_000, 20, 100)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we have no work for the threads it spins
     from stream_svm._native.compiling import on_first_compile
 
     on_first_compile(lambda: say("Compiling the learner. This happens once, and takes a while."))
