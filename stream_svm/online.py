@@ -20,7 +20,7 @@ from .window.recent import append, stage
 from .window.schedule import count_label
 
 LEARNED, REVIEW_DUE = range(2)
-_NO_CONTEXT = tuple(np.array([0, 0, 0, 0, -1], np.int32))
+_NO_CONTEXT = tuple(np.array([0, 0, 0, 0, -1, 0, 0], np.int32))
 
 
 @object_kernel
@@ -49,7 +49,8 @@ def learn_rows(
         if stop < 0:
             return i, NO_ROOM
         own = contexts[i]
-        context = own["tag"], own["item"], own["query"], own["search"], own["place"]
+        page = own["place"], own["page_labels"], own["page_clicks"]
+        context = (own["tag"], own["item"], own["query"], own["search"]) + page  # noqa: RUF005
         outcome = _learn(state, quarantine, stop, np.int64(c[i]), teacher[i], weights[i], context)
         if outcome != LEARNED:
             return i + (outcome == REVIEW_DUE), outcome
@@ -74,7 +75,7 @@ def _learn(
     judged = clip * score_row(beliefs.judges, teacher["fold"], model.features, slots, values)
     was_named = teacher["named"]
     is_repeat = meet(window.met, t, context[1]) and not teacher["is_pooled"]
-    bin, honesty, trust = chain.judge_label(beliefs, t, c, judged, is_repeat)
+    bin, honesty, trust = chain.judge_label(beliefs, t, c, judged, is_repeat, context[5:])
 
     u = chain.earned(teacher, trust, quarantine) * terms["class_weight"][c] * np.float32(weight)
     if is_repeat and terms["epsilon"] < np.inf:  # the next review gives it a share

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._native.arrays import Array
+from .data.labels import pages_of
 from .data.rows import WORDS_END, Rows
 from .settings import Settings
 from .state import State
@@ -25,6 +26,8 @@ from .window.scaling import Scaled, fit_scales, scaled_window
 
 _RECENT = 4000  # labels that describe the model's health
 _FADING = 0.25  # over a window, of the count of steps that steadies a served weight
+# Under a smoothed hinge nearly every row steps, which would hold a young model to its last solve.
+_YOUNG, _YOUNG_STEADINESS = 20_000, 0.3
 # The gap to solve to, and the most passes over the window to spend on it.
 _ROUTINE = 0.02, 8
 _THOROUGH = 1e-3, 100
@@ -119,7 +122,7 @@ def _view(state: State, X: Rows, pairs: Pairs, seed: int, complete: bool) -> Win
         mistaken=(rows["score"] > 0) != rows["c"],
         is_repeat=(pairs.earlier >= pairs.limits())[since:],
         pairs=pairs._replace(of_row=pairs.of_row[since:]),
-        is_search_log=bool(rows["search"].any()),
+        pages=pages_of(rows["search"], rows["c"]),
         scales=np.where(is_item, np.float32(1), model.features["scale"]),
         can_be_muted=~is_item & (np.arange(len(is_item)) != BIAS),
         from_start=window.head["labels"] == len(rows),
@@ -185,7 +188,8 @@ def _solve(
     # Probabilities stay true to the feed under a class weight that nobody asked for.
     offset = np.log(by_class[0] / by_class[1]) if settings.class_weight == "auto" else 0.0
     elapsed = np.clip((window.head["labels"] - schedule.head["reviewed_at"]) / len(rows), 0, 1)
-    model.set_weights(w, slope, offset, steadiness=1 - _FADING * elapsed)
+    haste = _YOUNG_STEADINESS if problem.smoothing and len(rows) < _YOUNG else 1
+    model.set_weights(w, slope, offset, steadiness=haste * (1 - _FADING * elapsed))
     past.note_solution(w)
     count_reversal(window, problem.X, w)
     budgets.set_terms(C, problem.epsilon, by_class, problem.smoothing)

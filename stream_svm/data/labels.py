@@ -19,7 +19,9 @@ MAX_ID_LENGTH = 1000
 MIN_WEIGHT, MAX_WEIGHT = 1e-30, 1e12  # a smaller one counts as 0
 CLASSES: dict[Any, int] = {1: 1, 0: 0, -1: 0}  # True and False hash as 1 and 0
 # What kernels know of a label besides its row. An item or a query is a hash, and 0 if absent.
-CONTEXT = record(tag="i4", item="i4", query="i4", search="i4", place="i4")
+CONTEXT = record(
+    tag="i4", item="i4", query="i4", search="i4", place="i4", page_labels="i4", page_clicks="i4"
+)
 
 
 class Notes(NamedTuple):
@@ -60,6 +62,7 @@ class Labels(NamedTuple):
         if self.searches is not None:
             context["search"], queries, context["place"] = self.searches
             context["query"] = each_once(_key, queries)
+            context["page_labels"], context["page_clicks"] = pages_of(context["search"], self.y).T
         return context
 
     def with_items(self) -> Rows:
@@ -83,6 +86,17 @@ class Labels(NamedTuple):
         searches = self.searches and Searches(*map(kept, self.searches))
         columns = {n: kept(getattr(self, n)) for n in ("y", "teachers", "items", "weights", "tags")}
         return self._replace(rows=self.rows.take(mask), notes=notes, searches=searches, **columns)
+
+
+def pages_of(search: Array, c: Array) -> Array:
+    """Return for each label the results and the clicks of its search, or zeros if it has none.
+
+    >>> pages_of(np.array([7, 7, 0]), np.array([1, 0, 1])).tolist()
+    [[2, 1], [2, 1], [0, 0]]
+    """
+    page = np.cumsum(np.diff(search, prepend=0) != 0)
+    counts = [np.bincount(page, (search > 0) * each) for each in (1, c)]
+    return np.column_stack(counts).astype(np.int32).take(page, axis=0)
 
 
 def _key(text: str | None) -> int:

@@ -40,16 +40,17 @@ def bin_range(scores: Array, c: Array, weights: Array) -> tuple[float, float]:
 
 
 @inner_kernel
-def bin_of(head: Any, teacher: Any, score: float) -> Any:
+def bin_of(head: Any, teacher: Any, page: Any, score: float) -> Any:
     """Return a score's bin, among those of its teacher's keenness."""
     bin = int(max(0.0, min(BINS - 1.0, score * head["bin_scale"] + head["bin_offset"])))
-    return bin + BINS * level_of(teacher, head["click_rate"])
+    return bin + BINS * level_of(teacher, page, head["click_rate"])
 
 
 @kernel
-def fill_bins(beliefs: Beliefs, scores: Array, labels: Array) -> None:
+def fill_bins(beliefs: Beliefs, pages: Array, scores: Array, labels: Array) -> None:
     for i, label in enumerate(labels):
-        label["bin"] = bin_of(beliefs.heads[0], beliefs.teachers[label["teacher"]], scores[i])
+        teacher = beliefs.teachers[label["teacher"]]
+        label["bin"] = bin_of(beliefs.heads[0], teacher, pages[i], scores[i])
 
 
 def base_rates(c: Array, weights: Array) -> Array:

@@ -109,11 +109,11 @@ def greet(beliefs: Beliefs, t: int, c: int, label: int) -> Any:
 
 @inner_kernel
 def judge_label(
-    beliefs: Beliefs, t: int, c: int, score: float, is_repeat: bool
+    beliefs: Beliefs, t: int, c: int, score: float, is_repeat: bool, page: Any
 ) -> tuple[Any, Any, Any]:
     """Update a teacher with its judge's score of a new label. Return its bin, honesty and trust."""
     head, teacher, belief = beliefs.heads[0], beliefs.teachers[t], beliefs.current[t]
-    bin = constants.REPEATED if is_repeat else bin_of(head, teacher, score)
+    bin = constants.REPEATED if is_repeat else bin_of(head, teacher, page, score)
     honesty = _observe(head, teacher, belief, c, bin)
     _name_or_clear(head, teacher, belief)
     return bin, honesty, np.float32(_trust_now(teacher, belief))

@@ -13,7 +13,7 @@ def notice_clicks(standing: Hypothesis) -> Hypothesis:
     """Take the labels for clicks if a search log gave them, or if yes is rare on every row."""
     sample, window = standing.sample, standing.sample.window
     rate = base_rates(window.c, standing.judges.honesty * sample.allowed * ~window.is_repeat)[1]
-    are_clicks = window.is_search_log or rare_class(standing) == 1
+    are_clicks = window.pages.any() or rare_class(standing) == 1
     busy = 0.0
     if are_clicks and (trusted := window.teacher[standing.judges.honesty > 0.5]).size:
         # By label, or a stream of passers-by would make every regular look busy.

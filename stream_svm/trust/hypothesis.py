@@ -26,7 +26,7 @@ class WindowView(NamedTuple):
     mistaken: Array  # whether the model mispredicted it on arrival
     is_repeat: Array  # whether its teacher had already labelled its item as often as counts
     pairs: Pairs
-    is_search_log: bool
+    pages: Array  # the results and the clicks of its search, or zeros
     scales: Array  # by slot: what made X of the raw values
     can_be_muted: Array  # by slot
     from_start: bool  # whether these begin with the feed's first label
@@ -35,11 +35,10 @@ class WindowView(NamedTuple):
 
     def since(self, row: int) -> WindowView:
         X = self.X._replace(indptr=self.X.indptr[row:])
-        by_label = {n: getattr(self, n)[row:] for n in ("teacher", "c", "honesty", "mistaken")}
+        names = "teacher", "c", "honesty", "mistaken", "is_repeat", "pages"
+        by_label = {name: getattr(self, name)[row:] for name in names}
         pairs = self.pairs._replace(of_row=self.pairs.of_row[row:])
-        return self._replace(
-            X=X, from_start=False, is_repeat=self.is_repeat[row:], pairs=pairs, **by_label
-        )
+        return self._replace(X=X, from_start=False, pairs=pairs, **by_label)
 
 
 class Judges(NamedTuple):

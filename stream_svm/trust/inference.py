@@ -29,7 +29,7 @@ def weigh(hypothesis: Hypothesis) -> Hypothesis:
     labels["teacher"], labels["c"] = window.teacher, window.c
     scale, offset = bin_range(judges.scores, window.c, influence)
     beliefs = hypothesis.beliefs.with_head(bin_scale=scale, bin_offset=offset)
-    fill_bins(beliefs, judges.scores, labels)
+    fill_bins(beliefs, window.pages, judges.scores, labels)
     bins = labels["bin"].astype(np.intp) % constants.BINS
     labels["bin"][window.is_repeat] = constants.REPEATED
     is_pushed = np.isin(window.pairs.of_row, hypothesis.pushed) & ~window.is_repeat

@@ -1,7 +1,8 @@
 """How readily a searcher clicks, which says nothing of honesty.
 
-Real people click between none and all of a page. Where the labels are clicks, a teacher is judged
-on which results it chose, given how many: against honest people who are as keen as it is.
+Real people click between none and all of a page, and not always as many. Where the labels are
+clicks, a teacher is judged on which results it chose, given how many:
+against honest people who are as keen.
 """
 
 import math
@@ -19,12 +20,21 @@ _ODDS = np.exp(LEVEL_STEP * np.fft.ifftshift(np.arange(LEVELS) - LEVELS // 2))
 
 
 @inner_kernel
-def level_of(teacher: Any, click_rate: float) -> Any:
+def _odds(labels: int, clicks: int, click_rate: float, prior: float) -> float:
+    """Return the odds of a click, relative to the crowd's."""
+    blank = 2 * KEENNESS_LABELS / (1 + prior)
+    return (clicks / click_rate + blank * prior) / (
+        max(0, labels - clicks) / (1 - click_rate) + blank
+    )
+
+
+@inner_kernel
+def level_of(teacher: Any, page: Any, click_rate: float) -> Any:
+    """Return the level of a page's results and clicks, which leans on that of its teacher."""
     if click_rate == 0:
         return 0
-    yes = teacher["positives"] / click_rate + KEENNESS_LABELS
-    no = max(0, teacher["labels"] - teacher["positives"]) / (1 - click_rate) + KEENNESS_LABELS
-    level = round(math.log(yes / no) / LEVEL_STEP)
+    usual = _odds(teacher["labels"], teacher["positives"], click_rate, 1.0)
+    level = round(math.log(_odds(page[0], page[1], click_rate, usual)) / LEVEL_STEP)
     return max(-(LEVELS // 2), min(LEVELS // 2, level)) % LEVELS
 
 

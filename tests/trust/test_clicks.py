@@ -9,6 +9,10 @@ from scipy import sparse
 from scipy.stats import spearmanr
 
 from stream_svm import StreamSVM
+from stream_svm.data.labels import Labels, Searches
+from stream_svm.data.rows import Rows
+from stream_svm.learner import Learner
+from stream_svm.settings import Settings
 from stream_svm.simulation.browsing import PAGE, crowd, with_fans, with_returning, with_ring
 from stream_svm.trust import rings
 from stream_svm.window.anchor import Past
@@ -144,6 +148,29 @@ def test_a_person_can_vouch_for_a_ring():
 )
 def test_returning_visitors_and_a_surge_of_fans_are_not_named(join):
     assert reasons(learn(join(people(2)))) == {}
+
+
+def learn_searches(visits):
+    """As from a search log, which says what was shown together."""
+    items, learner = visits.items.ravel(), Learner(Settings())
+    rows = Rows(np.arange(len(items) + 1), items.astype(np.int32), np.ones(len(items)))
+    searches = Searches(1 + np.arange(len(items)) // PAGE, [""] * len(items), -np.ones_like(items))
+    who, what = np.repeat(visits.ids, PAGE).tolist(), list(map(str, items))
+    learner.learn(Labels(rows, visits.y.ravel(), who, what, searches=searches))
+    learner.resolve()
+    return learner.snapshot()
+
+
+def test_someone_who_clicks_whole_pages_on_some_days_is_not_guessing():
+    crowd = people(1)
+    liked = np.bincount(crowd.items.ravel(), crowd.y.ravel()) / np.bincount(crowd.items.ravel())
+
+    def moody(items):
+        whole_pages = np.arange(len(items))[:, None] % 3 == 0
+        return whole_pages | (crowd.rng.random(items.shape) < liked[items] / 2)
+
+    visits, name = joined_by_one(crowd, 40, moody)
+    assert learn_searches(visits).teacher(name).suspicion < 0.5
 
 
 def test_a_result_that_is_right_for_one_query_is_no_ring():
