@@ -17,10 +17,10 @@ from stream_svm.simulation.baselines import oracle
 from stream_svm.simulation.browsing import with_ring
 from stream_svm.simulation.feeds import ATTACKS
 from stream_svm.svm import posing
-from stream_svm.trust import assessment, constants, groups, inference, votes
+from stream_svm.trust import assessment, constants, groups, inference, reading, votes
 from stream_svm.trust.change import follow_change
 from stream_svm.trust.clicks import name_by_pattern, notice_clicks
-from stream_svm.trust.majority import side_with_early_majority
+from stream_svm.trust.majority import take_sides
 from stream_svm.trust.promotion import mute_promoted
 from stream_svm.window.pairs import Pairs
 from tests.trust.feeds import EXTRA_FEEDS
@@ -67,12 +67,12 @@ RULES = [
     ),
     (
         "leaning on agreeable teachers",
-        without(inference, "_leaning", lambda _, bins: np.ones(len(bins))),
+        without(reading, "_leaning", lambda _, bins: np.ones(len(bins))),
         "polarity", "five-each-flip", 50,
     ),
     (
         "siding with the early majority",
-        skipping(side_with_early_majority),
+        skipping(take_sides),
         "RCV1", "flippers-in-turn", 50,
     ),
     ("the search for camps", without(groups, "split", nothing), "Adult", "colluders", 50),

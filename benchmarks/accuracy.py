@@ -112,7 +112,7 @@ def crowd(folder):
         "named": len(snapshot.suspects()),
         "w193": snapshot.teacher("w193").status,
         "best named worker": f"{max(np.mean(right[t.id]) for t in snapshot.suspects()):.1%}",
-        "held-out error": f"{np.mean((snapshot.model.log_odds(rows) > 0) != gold):.2%}",
+        "held-out error": f"{np.mean((snapshot.model.logits(rows)[:, 0] > 0) != gold):.2%}",
     }
     return table(figures, [figures.values()])
 

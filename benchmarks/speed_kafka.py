@@ -31,7 +31,7 @@ def ours(url, tiny_url, labels, test):
         whole, start = run(url, Path(name, "whole")), run(tiny_url, Path(name, "start"))
         model = open_state(Path(name, "whole")).learner.snapshot().model
     assert whole.output["labels"] == labels
-    guesses = model.probabilities(encode_records([r["features"] for r in test])[0]) > 0.5
+    guesses = model.probabilities(encode_records([r["features"] for r in test])[0])[:, 1] > 0.5
     error = np.mean(guesses != [r["label"] > 0 for r in test])
     times = (whole.wall, whole.cpu), (whole.wall - start.wall, whole.cpu - start.cpu)
     return [(wall / labels, cpu / labels, whole.peak_mb, error) for wall, cpu in times]

@@ -17,6 +17,7 @@ from stream_svm.settings import Settings
 
 from .errors import UserError
 from .feed.batch import Source
+from .formats.answers import WORDS
 from .formats.opening import message_decoder, message_format, open_files
 from .formats.schema import Schema, merge_schema
 from .output import summary
@@ -26,7 +27,7 @@ from .service.loop import Service
 from .storage.checkpoints import Checkpoints
 from .storage.contents import State
 from .storage.folder import locked
-from .terminal import printable, say
+from .terminal import printable, quoted, say
 
 KAFKA_LISTEN = "127.0.0.1:9464"
 # A review or a request takes the interpreter lock from the reader many times, and by default
@@ -42,15 +43,15 @@ class Job:
     state: Path
     given: dict[str, Any]
     settings: dict[str, Any]
-    as_json: bool
-    listen: str | None
-    checkpoint_every: float
-    start: int | None
-    until_end: bool
-    group: str | None
-    kafka_config: Path | None
-    ray_address: str | None
-    readers: int | None
+    as_json: bool = False
+    listen: str | None = None
+    checkpoint_every: float = 30
+    start: int | None = None
+    until_end: bool = False
+    group: str | None = None
+    kafka_config: Path | None = None
+    ray_address: str | None = None
+    readers: int | None = None
 
     @property
     def _live(self) -> bool:
@@ -61,7 +62,8 @@ class Job:
         paths = [Path("/dev/stdin" if source == "-" else source) for source in self.sources]
         return any(path.exists() and not path.is_file() for path in paths)
 
-    def run(self) -> None:
+    def run(self, *, aside: bool = False) -> None:
+        """If run `aside`, it is only a step of another command, and prints no summary."""
         sys.setswitchinterval(SWITCH_INTERVAL_SECONDS)
         with locked(self.state), ExitStack() as stack:
             checkpoints = Checkpoints(self.state)
@@ -80,12 +82,14 @@ class Job:
         # SIGTERM is how a service ends, and a pipe may be one. Any other run was cut short.
         is_service = endless or (signal.SIGINT not in signals and self._reads_a_pipe)
         unfinished = not (finished or is_service)
+        if ledger.repeats:
+            say(f"{ledger.repeats:,} votes were already in an earlier export, and count once.")
         if not finished:
             stopped = "Unfinished: stopped before the end," if unfinished else "Stopped"
             say(f"{stopped} and saved. Run again with the same --state to go on.")
         if self.as_json:
             click.echo(summary.as_json(service.status, state, unfinished=unfinished))
-        else:
+        elif not aside:
             click.echo(summary.as_text(service.status, state, self.state, labels_before))
         if unfinished:
             raise SystemExit(128 + signals[0])  # so that `run && predict` does not use half a model
@@ -106,7 +110,7 @@ class Job:
             if saved and (saved.learner.labels or saved.join is not None):
                 saved.learner.reconfigure(settings)
                 schema = merge_schema(self.given, saved.schema)
-                _check_negative(saved.learner.negative, schema)
+                _check_meanings(saved, schema)
                 return replace(saved, schema=schema)
         except ValueError as error:
             raise UserError(f"Cannot use these settings: {error}") from error
@@ -155,12 +159,15 @@ class Job:
             say(f"Serving on http://{address}/")
 
 
-def _check_negative(learned: int | None, schema: Schema) -> None:
-    if learned is not None and schema.answers(words=True).meaning(learned) is not False:
-        raise UserError(
-            f"This state learned the label {learned} as no, and these options would mix two "
-            f"meanings in one model. Add --negative {learned}, or use a new --state folder."
-        )
+def _check_meanings(saved: State, schema: Schema) -> None:
+    taught, answers = saved.vocabulary, schema.answers
+    for label in taught.classes if answers.are_named else ():
+        if taught.has_classes or answers.meaning(label) is not WORDS[label]:
+            learned = "a class" if taught.has_classes else "yes" if WORDS[label] else "no"
+            raise UserError(
+                f"This state learned the label {quoted(label)} as {learned}, and --positive or "
+                "--negative would mix two meanings in one model. Use a new --state folder."
+            )
 
 
 @contextmanager

@@ -11,34 +11,21 @@ from river import base
 from river.utils import dataframe
 
 from ._native.arrays import Array
+from .ballot import Item
+from .data.classes import Label, coded, label_of
 from .data.encoding import encode_record
-from .data.labels import (
-    CLASSES,
-    MAX_WEIGHT,
-    MIN_WEIGHT,
-    Labels,
-    classes_of,
-    item_id,
-    teacher_id,
-    unknown_label,
-    weights_of,
-)
+from .data.labels import MAX_WEIGHT, MIN_WEIGHT, Labels, item_id, teacher_id, weights_of
 from .data.naming import names_of
+from .data.rows import Rows
 from .data.tables import Table, encode_table, ids_of
 from .learner import Learner
 from .settings import ClassWeight, Settings
 from .snapshot import Snapshot, Teacher
 from .storage.archive import read_arrays, write_arrays
-from .svm.scoring import sigmoid
+from .svm.scoring import likeliest, probabilities_of
 from .trust.evidence import Contradiction
 
 _WARN_AFTER = 2000  # labels in a row without a teacher
-# What is predicted, by the number that means no. False and True are equal to 0 and 1.
-_LABELS: dict[int | None, tuple[bool | int, bool | int]] = {
-    None: (False, True),
-    0: (False, True),
-    -1: (-1, 1),
-}
 
 
 class _Setting:
@@ -131,6 +118,15 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
     def _mutable_attributes(self) -> set[str]:
         return {field.name for field in fields(Settings)} - {"seed"}
 
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    @property
+    def classes(self) -> list[Label]:
+        """The labels that can be predicted, in the order of `predict_proba_many`'s columns."""
+        return list(self._learner.classes.shown)
+
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
     ) -> Self:
@@ -151,17 +147,17 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
     ) -> None:
         """Learn one label, of weight `w`. Bad input raises ValueError and changes nothing."""
         learner = self._learner
+        is_usual = isinstance(w, (float, int)) and MIN_WEIGHT <= w <= MAX_WEIGHT and text is None
         try:
-            c = CLASSES[y]
+            c = learner.classes.numbers[y] if is_usual else -1
         except KeyError, TypeError:
-            raise unknown_label(y) from None
-        is_usual = isinstance(w, (float, int)) and MIN_WEIGHT <= w <= MAX_WEIGHT
-        if is_usual and text is None and item is None and (c or y == learner.negative):
+            c = -1
+        if c >= 0:
             with learner.lock:
-                learner.learn_dict(x, c, teacher, float(w))
+                learner.learn_dict(x, c, teacher, float(w), None if item is None else item_id(item))
         else:
             ids = teacher_id(teacher), item_id(item)
-            self._learn(Table(encode_record(x, text)), [c or int(y)], *ids, w)
+            self._learn(Table(encode_record(x, text)), [label_of(y)], *ids, w)
         self._note_teacher(teacher, 1)
 
     def learn_many(
@@ -175,7 +171,8 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
         text: Any = None,
     ) -> None:
         """Learn a DataFrame, sparse matrix or array, exactly as a loop over its rows would."""
-        table = encode_table(X, text)
+        has_only_votes = X is None and text is None and item is not None
+        table = Table(Rows.blank(len(y), 0)) if has_only_votes else encode_table(X, text)
         self._learn(table, y, teacher, item, w)
         self._note_teacher(teacher, table.rows.count)
 
@@ -183,10 +180,23 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
         learner, count = self._learner, table.rows.count
         teachers, weights = ids_of(teacher, count, teacher_id, "teacher"), weights_of(w, count)
         items = None if item is None else ids_of(item, count, item_id, "item")
+        codes, classes = coded(y, count)
+        labels = Labels(table.rows, codes, teachers, items, weights=weights)
+        labels = labels._replace(implied=table.implied, classes=classes)
         with learner.lock:
-            c, learner.negative = classes_of(y, count, learner.negative)
-            labels = Labels(table.rows, c, teachers, items, weights=weights, implied=table.implied)
             learner.learn(labels if weights.all() else labels.take(weights > 0))
+
+    def know(self, item: str | int, label: Any) -> None:
+        """Give an item's true label. Its teachers are judged by it from the next review on."""
+        if (name := item_id(item)) is None:
+            raise ValueError(f"A known answer needs an item, not {item!r}.")
+        with self._learner.lock:
+            self._learner.know(name, label_of(label))
+
+    def items(self) -> list[Item]:
+        """Return the best label for each item that is remembered, the least sure first."""
+        with self._learner.lock:
+            return list(self._learner.ballot().count().least_sure_first())
 
     def _note_teacher(self, teacher: object, labels: int) -> None:
         if self._until_warning > 0:
@@ -200,48 +210,59 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
 
     def predict_one(
         self, x: dict[Any, Any], teacher: object = None, *, text: str | None = None, **_: object
-    ) -> bool | int:
+    ) -> Label:
         learner = self._learner
         with learner.lock:
-            return _LABELS[learner.negative][learner.log_odds(x, text) > 0]
+            logits, names = learner.logits(x, text), learner.classes.shown
+        return names[-(logits > 0) if isinstance(logits, float) else logits.argmax()]
 
     def predict_proba_one(
         self, x: dict[Any, Any], teacher: object = None, *, text: str | None = None, **_: object
-    ) -> dict[bool | int, float]:
+    ) -> dict[Label, float]:
         learner = self._learner
         with learner.lock:
-            log_odds = learner.log_odds(x, text)
-        no, yes = _LABELS[learner.negative]
-        p = 1 / (1 + exp(-log_odds)) if log_odds > -700 else 0.0
-        return {no: 1 - p, yes: p}
+            logits, names = learner.logits(x, text), learner.classes.shown
+        if not isinstance(logits, float):
+            odds = np.exp(logits - logits.max())
+            return dict(zip(names, (odds / odds.sum()).tolist(), strict=True))
+        p = 1 / (1 + exp(-logits)) if logits > -700 else 0.0
+        return {names[0]: 1 - p, names[1]: p} if len(names) == 2 else {names[0]: 1.0}
 
     def explain_one(self, x: dict[Any, Any], *, text: str | None = None) -> dict[str, float]:
-        """Return what each feature adds to the log-odds of yes, the largest in size first."""
+        """Return what each feature adds to the log-odds of yes, the largest in size first.
+
+        With other classes than yes and no, it is what each adds for the predicted one.
+        """
         learner = self._learner
         with learner.lock:
             row = encode_record(x, text, learner.numeric)
             names = names_of(x, text, learner.numeric.unquote)
-            return learner.model.shares(row.indices, row.values, names)
+            c = 1 if learner.classes.is_yes_no else likeliest(learner.model.logits(row))[0]
+            return learner.model.shares(row.indices, row.values, names, c)
 
     def predict_many(self, X: Any, teacher: object = None, *, text: Any = None) -> Any:
         """Return labels: a Series for a DataFrame, else an array."""
-        no, yes = _LABELS[self._learner.negative]
-        labels = np.where(self._log_odds_many(X, text) > 0, yes, no)
+        logits, names = self._logits_many(X, text)
+        is_mixed = len({isinstance(name, str) for name in names}) > 1
+        labels = np.array(names, object if is_mixed else None).take(likeliest(logits), mode="clip")
         if hasattr(X, "columns"):
             return dataframe.to_native_series(labels, name=None, like=dataframe.into_frame(X))
         return labels
 
     def predict_proba_many(self, X: Any, teacher: object = None, *, text: Any = None) -> Any:
-        """Return a column for no and one for yes: a DataFrame for a DataFrame, else an array."""
-        (no, yes), p = _LABELS[self._learner.negative], sigmoid(self._log_odds_many(X, text))
+        """Return a column for each of `classes`: a DataFrame for a DataFrame, else an array."""
+        logits, names = self._logits_many(X, text)
+        chances = probabilities_of(logits) if len(names) > 1 else np.ones((len(logits), 1))
         if hasattr(X, "columns"):
-            return dataframe.to_native_frame({no: 1 - p, yes: p}, like=dataframe.into_frame(X))
-        return np.column_stack([1 - p, p])
+            columns = dict(zip(names, chances.T, strict=True))
+            return dataframe.to_native_frame(columns, like=dataframe.into_frame(X))
+        return chances
 
-    def _log_odds_many(self, X: Any, text: Any) -> Array:
+    def _logits_many(self, X: Any, text: Any) -> tuple[Array, tuple[Label, ...]]:
         learner = self._learner
         with learner.lock:
-            return learner.model.log_odds(*encode_table(X, text, learner.numeric))
+            logits = learner.model.logits(*encode_table(X, text, learner.numeric))
+            return logits, learner.classes.shown
 
     def resolve(self) -> None:
         """Review the teachers and re-solve now. Call it at the end of a finite input."""

@@ -1,9 +1,8 @@
 """The driver: labels in, online steps and reviews at the right moments, snapshots out."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from itertools import compress
 from math import isfinite, isnan
 from typing import Any, Self
 
@@ -11,24 +10,25 @@ import numpy as np
 
 from ._native.arrays import Array
 from ._native.compiling import without_dispatch
+from .ballot import Ballot, has_votes
+from .data.classes import MAX_CLASSES, Classes, Label
+from .data.distinct import Roster
 from .data.encoding import NO_ROOM, NOT_PLAIN, Numeric, encode_record, feature_indices
 from .data.flatten import flatten
-from .data.labels import Labels, teacher_id
+from .data.labels import Labels, place_items, teacher_id
 from .data.rows import Rows
 from .online import REVIEW_DUE, learn_dict, learn_rows
-from .review import Review, distrusted_share, review
+from .review import Review, review
 from .settings import Settings
-from .snapshot import Snapshot, teacher_table
-from .state import State
+from .snapshot import Snapshot, standing
+from .state import Memory, State, with_class
 from .storage import layout
 from .svm.model import Model
-from .svm.scoring import BIAS, log_odds_of_dict
+from .svm.scoring import BIAS, logits_of_dict
 from .trust.beliefs import BANNED, TRUSTED, UNRULED
-from .trust.evidence import Evidence
-from .trust.roster import Roster, tracked, worth_keeping
-from .window.anchor import Past
+from .trust.roster import worth_keeping
 from .window.pairs import remember_pairs
-from .window.quality import RECENT, measure
+from .window.quality import RECENT
 
 _RULINGS = {None: UNRULED, "banned": BANNED, "trusted": TRUSTED}
 _HISTORY = 256
@@ -45,9 +45,8 @@ class Learner:
     def __init__(self, settings: Settings, clock: Callable[[], float] = float) -> None:
         self.settings, self._clock = settings, clock
         self.lock = threading.Lock()  # for callers that share one learner among threads
-        self.negative: int | None = None  # 0 or -1, once a label has shown which means no
-        self._state, self._roster, self._evidence = State.blank(), Roster(), Evidence()
-        self._past = Past()
+        self._state, self._memory, self._roster = State.blank(), Memory(), Roster[str]()
+        self._logits = np.empty(MAX_CLASSES)
         self._history: list[Review] = []
         self._reviews = self._unconverged = 0
         self._resolved_teachers = 0  # how many there were at the last call of `resolve`
@@ -58,10 +57,17 @@ class Learner:
         return int(self._state.window.head["labels"])
 
     @property
-    def class_labels(self) -> tuple[int, int]:
-        """How many labels said no, and how many yes."""
-        no, yes = self._state.window.head["class_labels"].tolist()
-        return no, yes
+    def classes(self) -> Classes:
+        return self._memory.classes
+
+    @property
+    def class_labels(self) -> tuple[int, ...]:
+        """How many labels said each class."""
+        return tuple(self._state.window.head["class_labels"][: len(self.classes.names)].tolist())
+
+    @property
+    def has_items(self) -> bool:
+        return len(self._memory.items) > 1
 
     @property
     def unreviewed(self) -> int:
@@ -76,43 +82,48 @@ class Learner:
         """Return the latest labels' raw rows, by slot."""
         return self._state.window.matrix_of(slice(-RECENT, None))
 
-    def learn_dict(self, x: Any, c: int, teacher: Any, weight: float) -> None:
+    def learn_dict(self, x: Any, c: int, teacher: Any, weight: float, item: str | None) -> None:
         """Learn one label of class `c` as `learn` would, but with no copy of its features.
 
         On ValueError nothing has changed.
         """
-        numbers = self._roster.numbers
+        numbers, items = self._roster.numbers, self._memory.items
         t = known = numbers.get(teacher) if type(teacher) is str else None
         if t is None:
             teacher = teacher_id(teacher)
             t = numbers.get(teacher, len(numbers))
-        outcome = self._learn_dict(self._state, self.settings.quarantine, id(x), c, t, weight)
+        number, answer = (0, 0) if item is None else items.look_up(item)
+        quarantine = self.settings.quarantine
+        outcome = self._learn_dict(self._state, quarantine, id(x), c, t, weight, number, answer)
         if outcome == NOT_PLAIN:
-            return self.learn_dict(flatten(x), c, teacher, weight)
+            return self.learn_dict(flatten(x), c, teacher, weight, item)
         if outcome == NO_ROOM:
             self._state = self._state.with_room(len(x), t + 1)
-            return self.learn_dict(x, c, teacher, weight)
+            return self.learn_dict(x, c, teacher, weight, item)
         if known is None:
             numbers[teacher] = t
+        if item is not None:
+            items.roster.numbers[item] = number
         if outcome == REVIEW_DUE:
             self._review(thorough=False)
 
-    def log_odds(self, x: Any, text: str | None = None) -> float:
+    def logits(self, x: Any, text: str | None = None) -> float | Array:
+        """Return the log-odds of the second class, or of more classes an array of logits."""
         model = self._state.model
-        if text is None:
-            found: float = self._score_dict(id(x), model.heads, model.slot_of, model.features)
-            if not isnan(found):
-                return found
-        return float(model.log_odds(encode_record(x, text, self.numeric))[0])
+        found = np.nan if text is not None else self._score_dict(id(x), model, self._logits)
+        if isnan(found):
+            self._logits[: model.planes] = model.logits(encode_record(x, text, self.numeric))[0]
+            found = float(self._logits[0])
+        planes = self._memory.classes.planes
+        return found if planes == 1 else self._logits[:planes].copy()
 
     @cached_property
     def _learn_dict(self) -> Callable[..., Any]:
-        return without_dispatch(learn_dict, self._state, True, 0, 0, 0, 1.0)
+        return without_dispatch(learn_dict, self._state, True, 0, 0, 0, 1.0, 0, 0)
 
     @cached_property
     def _score_dict(self) -> Callable[..., Any]:
-        model = self._state.model
-        return without_dispatch(log_odds_of_dict, 0, model.heads, model.slot_of, model.features)
+        return without_dispatch(logits_of_dict, 0, self._state.model, self._logits)
 
     @property
     def numeric(self) -> Numeric:
@@ -132,29 +143,67 @@ class Learner:
 
     def learn(self, labels: Labels) -> None:
         """Learn a batch, exactly as if its labels had come one by one."""
-        rows, c = labels.with_items(), np.ascontiguousarray(labels.y, bool)
-        weights = np.ones(len(c)) if labels.weights is None else labels.weights
-        context = labels.context()
-        if not rows.count == len(c) == len(labels.teachers) == len(weights):
+        rows, count, memory = labels.rows, len(labels.y), self._memory
+        weights = np.ones(count) if labels.weights is None else labels.weights
+        if not rows.count == count == len(labels.teachers) == len(weights):
             raise ValueError("A batch needs one label, one teacher and one weight for each row.")
-        notes = None if labels.notes is None else self._evidence.pack(labels.notes)
-        done = 0
-        while done < len(c):
-            # A review may renumber the teachers, so enrol only those who come before it.
+        self.classes.check_room(labels.said())
+        notes = None if labels.notes is None else memory.evidence.pack(labels.notes)
+        contexts, done = labels.context(), 0
+        while done < count:
+            # A review may renumber teachers and items, so enrol only those who come before it.
             until_review = self._state.schedule.head["review_at"] - self.labels
-            part = slice(done, min(len(c), done + max(1, until_review)))
-            teacher = self._roster.enrol(labels.teachers[part])
+            c, known = self._number_classes(labels, slice(done, done + max(1, until_review)))
+            part, items_before = slice(done, done + len(c)), len(memory.items)
+            teacher, context = self._roster.enrol(labels.teachers[part]), contexts[part]
+            if labels.items is not None:
+                place_items(context, memory.items.enrol(labels.items[part]), known)
             X = rows._replace(indptr=rows.indptr[done : part.stop + 1])
-            zeros = self.model.columns_among(labels.implied)
-            columns = teacher, c[part], weights[part], context[part]
-            learned, outcome = self._learn_part(X, zeros, columns)
+            columns = teacher, c, weights[part], context, memory.items.answers()
+            learned, outcome = self._learn_part(
+                X, self.model.columns_among(labels.implied), columns
+            )
             if notes is not None:
                 noted = self._state.window.with_notes(notes[done : done + learned])
                 self._state = self._state._replace(window=noted)
             done += learned
             if outcome == REVIEW_DUE:
                 self._roster.withdraw(self._state.beliefs.head["teachers"])
+                memory.items.roster.withdraw(max(items_before, context["item"][:learned].max() + 1))
                 self._review(thorough=False)
+
+    def _number_classes(self, labels: Labels, part: slice) -> tuple[Array, Array]:
+        """Return the labels' classes, and known classes + 1, until a later row has a new class."""
+        y = labels.y[part].astype(np.intp)
+        known = np.full(len(y), -1) if labels.known is None else labels.known[part]
+        for code in y[0], known[0]:
+            if code >= 0:
+                self.add_class(labels.classes[code])
+        numbers = np.array([*(self.classes.numbers.get(name, -2) for name in labels.classes), -1])
+        c, known = numbers[y], numbers[known]
+        stop = np.argmax(np.minimum(c, known) == -2) or len(c)
+        return c[:stop], known[:stop] + 1
+
+    def add_class(self, label: Label) -> None:
+        self._state = with_class(self._state, self._memory, label)
+
+    def rename_classes(self, names: Sequence[Label | None]) -> None:
+        self._memory.classes = Classes(names)
+
+    def know(self, item: str, label: Label) -> None:
+        """Note an item's true class. It counts from the next review, and on labels to come."""
+        self.add_class(label)
+        items = self._memory.items
+        (number,) = items.enrol([item])
+        items.answers()[number] = self.classes.numbers[label] + 1
+
+    def has_votes(self, labels: Labels, besides_latest: int) -> Array:
+        """Say which labels are remembered, as from the same teacher on the same item."""
+        return has_votes(self._state, self._memory, self._roster.numbers, labels, besides_latest)
+
+    def ballot(self) -> Ballot:
+        """Return a count of the remembered votes, valid until the next label."""
+        return Ballot(self._state, self._memory, self._roster.numbers)
 
     def _learn_part(self, X: Rows, zeros: Array, columns: tuple[Array, ...]) -> tuple[int, int]:
         row, quarantine = 0, bool(self.settings.quarantine)
@@ -185,7 +234,7 @@ class Learner:
         window.uncount(c)
         if rows.any():
             window.remove(rows)
-            remember_pairs(window, self._past.labels)
+            remember_pairs(window, self._memory.past.labels)
 
     def refresh(self) -> None:
         """Review the teachers and re-solve, in a feed that goes on."""
@@ -205,15 +254,10 @@ class Learner:
             return
         began = self._clock()
         self._state, outcome = review(
-            self._state,
-            self._past,
-            self._evidence,
-            self.settings,
-            thorough=thorough,
-            complete=complete,
+            self._state, self._memory, self.settings, thorough=thorough, complete=complete
         )
         self._forget_teachers()
-        remember_pairs(self._state.window, self._past.labels)
+        remember_pairs(self._state.window, self._memory.past.labels)
         self._reviews += 1
         self._unconverged += not outcome.converged
         history = [*self._history, outcome._replace(seconds=self._clock() - began)]
@@ -226,11 +270,10 @@ class Learner:
         limit = self.settings.max_teachers
         keep = worth_keeping(beliefs.used().teachers, window.labels["teacher"], limit)
         if keep is not None:
-            numbers = np.where(keep, np.cumsum(keep) - 1, -1)
-            window.renumber(numbers)
-            self._evidence.renumber(numbers)
-            self._past.renumber(numbers)
-            self._roster = Roster(compress(self._roster.numbers, keep.tolist()))
+            numbers = self._roster.keep(keep)
+            window.renumber("teacher", numbers)
+            self._memory.evidence.renumber(numbers)
+            self._memory.past.renumber(numbers)
             self._state = state._replace(budgets=budgets.only(keep), beliefs=beliefs.only(keep))
 
     def rule(self, rulings: Mapping[str, str | None]) -> None:
@@ -262,59 +305,40 @@ class Learner:
     def _adopt(self, settings: Settings) -> None:
         self.settings = settings
         if not self.labels:  # later, a review sets them
-            self._state.budgets.set_terms(settings.C or 1, settings.slack(0), 1, smoothing=0)
+            self._state.budgets.set_terms(settings.C or 1, settings.slack(0), (), smoothing=0)
         self._state.schedule.plan(self._state.window, settings)
 
     def snapshot(self) -> Snapshot:
-        model, _, window, _, beliefs = state = self._state.used()
-        recent = window.rows[-RECENT:]
-        # A ruling may wait for an id that has given no label, and may never give one.
-        shown = tracked(beliefs.teachers, self.settings.max_teachers)
-        shown &= beliefs.teachers["labels"] > 0
         return Snapshot(
-            settings=self.settings,
             labels=self.labels,
             class_labels=self.class_labels,
-            window_labels=len(window.rows),
-            model=model.frozen(),
-            ids=list(compress(self._roster.numbers, shown.tolist())),
-            table=teacher_table(state, self.settings.quarantine).compress(shown),
-            can_judge=bool(beliefs.head["can_judge"]),
-            distrusted_share=distrusted_share(state),
-            quality=measure(recent[~beliefs.cast_out(True)[recent["teacher"]]]),
-            reversals=int(window.head["reversals"]),
             reviews=self._reviews,
             unconverged=self._unconverged,
             history=self._history,
-            contradicted=self._evidence.current(window, beliefs),
-            origins=list(self._evidence.origins),
+            **standing(self._state, self._memory, self._roster.numbers, self.settings),
         )
 
     def to_arrays(self) -> dict[str, Array]:
         """Return the whole state. The arrays are views: store them before learning more."""
         header = {
-            "negative": self.negative,
             "settings": self.settings.to_plain(),
             "ids": list(self._roster.numbers),
-            "origins": list(self._evidence.origins),
             "history": self._history,
             "reviews": [self._reviews, self._unconverged],
             "resolved_teachers": self._resolved_teachers,
         }
-        return layout.pack(header, self._state, self._past, self._evidence.kept)
+        return layout.pack(header, self._state, self._memory)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], clock: Callable[[], float] = float) -> Self:
         """Raises ValueError unless the arrays are a whole learner."""
         try:
-            header, state, past, kept = layout.unpack(arrays)
+            header, state, memory = layout.unpack(arrays)
             learner = cls(Settings.from_plain(header["settings"]), clock)
-            learner._state, learner._past, learner._roster = state, past, Roster(header["ids"])
-            learner._evidence = Evidence(header["origins"], kept)
+            learner._state, learner._memory, learner._roster = state, memory, Roster(header["ids"])
             learner._history = [Review(*entry) for entry in header["history"]]
             learner._reviews, learner._unconverged = header["reviews"]
             learner._resolved_teachers = header["resolved_teachers"]
-            learner.negative = header["negative"]
         except (KeyError, IndexError, TypeError) as error:
             raise ValueError(f"The model is incomplete or malformed: {error!r}.") from error
         return learner

@@ -44,7 +44,7 @@ class Settings:
         """Return what JSON can hold, whose keys cannot be numbers."""
         weights: Any = self.class_weight
         if isinstance(weights, Mapping):
-            weights = [[int(c), weight] for c, weight in weights.items()]
+            weights = list(map(list, weights.items()))
         return vars(self) | {"class_weight": weights}
 
     @classmethod
@@ -88,5 +88,8 @@ def _is_positive(value: Any) -> bool:
 
 def _is_class_weight(value: object) -> bool:
     if isinstance(value, Mapping):
-        return all(key in (1, 0, -1) and _is_positive(weight) for key, weight in value.items())
+        return all(
+            isinstance(label, str | numbers.Integral) and _is_positive(weight)
+            for label, weight in value.items()
+        )
     return value in ("auto", "balanced", None)

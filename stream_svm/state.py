@@ -1,16 +1,23 @@
 """All that the learner remembers. Each package defines its own part, and only it writes there."""
 
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ._native.compiling import inner_kernel
+from .data.classes import Classes, Label
 from .svm.budget import Budgets
 from .svm.model import Model
 from .trust.beliefs import Beliefs
+from .trust.evidence import Evidence
+from .window.anchor import Past
+from .window.items import Items
 from .window.recent import Window
 from .window.schedule import Schedule
 
 
 class State(NamedTuple):
+    """The arrays that each label's kernel is handed."""
+
     model: Model
     budgets: Budgets
     window: Window
@@ -38,6 +45,29 @@ class State(NamedTuple):
         model, beliefs = self.model.used(), self.beliefs.used()
         budgets = self.budgets._replace(accounts=self.budgets.accounts[: len(beliefs.teachers)])
         return State(model, budgets, self.window.used(), self.schedule, beliefs)
+
+
+@dataclass
+class Memory:
+    """The rest, which only reviews and Python use."""
+
+    classes: Classes = field(default_factory=Classes)
+    past: Past = field(default_factory=Past)
+    items: Items = field(default_factory=Items)
+    evidence: Evidence = field(default_factory=Evidence)
+
+
+def with_class(state: State, memory: Memory, label: Label) -> State:
+    """Name a class in `memory`, and return a state with room for it. A review gives it judges."""
+    memory.classes = memory.classes.adding(label)
+    if (planes := memory.classes.planes) == state.model.planes:
+        return state
+    memory.past.add_plane(planes)
+    memory.items.add_plane(planes)
+    if state.model.planes == 1:
+        state.schedule.review_at_next_label(state.window)
+    model, window = state.model.with_planes(planes), state.window.with_planes(planes)
+    return state._replace(model=model, window=window)
 
 
 @inner_kernel

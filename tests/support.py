@@ -59,7 +59,7 @@ def run_cli(*args, stdin=None, check=True):
         pytest.raises(SystemExit) as exit,
     ):
         main(args, prog_name="stream-svm")
-    texts = (stream.buffer.getvalue().decode() for stream in (out, err))
+    texts = (stream.buffer.getvalue().decode(errors="surrogateescape") for stream in (out, err))
     done = subprocess.CompletedProcess(args, exit.value.code, *texts)
     assert not check or done.returncode == 0, done.stderr
     return done

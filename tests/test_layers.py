@@ -20,7 +20,8 @@ ORDER = """
     window
     trust
     state
-    online review storage
+    opinions
+    ballot online review storage
     snapshot
     learner
     estimator
@@ -40,6 +41,7 @@ ORDER = """
     connectors.output
     connectors.http
     connectors.job
+    connectors.one_off
     connectors.cli
     connectors.__main__
 """

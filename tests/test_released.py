@@ -59,6 +59,8 @@ def test_teachers_stand_as_they_did(folder, cli, tmp_path):
     listed = json.loads(cli("teachers", "--state", state, "--json").stdout)
     before = json.loads((folder / "expected.json").read_text())["teachers"]
     listed = [{name: teacher[name] for name in before[0]} for teacher in listed]
+    assert listed[0]["id"] == before[0]["id"]
+    listed, before = (sorted(each, key=lambda teacher: teacher["id"]) for each in (listed, before))
     assert listed == [pytest.approx(teacher, abs=1e-6) for teacher in before]
 
 
@@ -81,7 +83,8 @@ def test_a_half_learned_export_resumes_in_the_order_of_format_1(tmp_path):
         f"w{i % 3},{i % 2},{i % 7 / 10},{i % 2 * 3},{'ab'[i % 5 > 2]}\n" for i in range(12)
     )
     order = [22, 7, 14, 11, 17, 2, 13, 18, 21, 19, 23, 15, 16, 4, 12, 9, 24, 3, 6, 5, 20, 25, 10, 8]
-    assert read(tmp_path / "a.csv", "teacher,label,x,z,c\n" + rows * 2).positions == order
+    table = "teacher,label,x,z,c\n" + rows * 2
+    assert read(tmp_path / "a.csv", table, feature=("*",)).positions == order
 
 
 def format_1_checkpoint(**changes):

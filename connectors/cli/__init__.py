@@ -10,9 +10,10 @@ import click
 
 from ..errors import UserError
 from ..terminal import printable, say
+from .crowds import audit, items
 from .rulings import ban, release, trust
 from .run import run
-from .scoring import audit, predict, weights
+from .scoring import predict, weights
 from .simulate import demo, simulate
 from .teachers import report, teachers
 
@@ -51,7 +52,21 @@ def main() -> None:
     """Learn from labels whose teachers cannot all be trusted, and name the liars."""
 
 
-for _each in demo, run, predict, teachers, ban, trust, release, audit, weights, report, simulate:
+_COMMANDS = (
+    demo,
+    run,
+    predict,
+    items,
+    teachers,
+    ban,
+    trust,
+    release,
+    audit,
+    weights,
+    report,
+    simulate,
+)
+for _each in _COMMANDS:
     assert _each.callback
     _each.callback = functools.partial(_invoke, _each.callback)
     main.add_command(_each)

@@ -16,12 +16,14 @@ _YEAR_SECONDS = 365 * 86_400
 
 type Command = Callable[..., None]
 
-state_option = click.option(
-    "--state",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="The folder that holds the model, its checkpoints and the rulings.",
+_state = functools.partial(
+    click.option, "--state", type=click.Path(file_okay=False, path_type=Path), metavar="DIR"
+)
+state_option = _state(
+    required=True, help="The folder that holds the model, its checkpoints and the rulings."
+)
+optional_state_option = _state(
+    help="The state to go by.  [default: learn the files first, and keep nothing]"
 )
 kafka_config_option = click.option(
     "--kafka-config",
@@ -31,7 +33,7 @@ kafka_config_option = click.option(
 format_option = click.option(
     "--format",
     type=click.Choice(list(FORMATS), case_sensitive=False),
-    help="csv also reads TSV; ubi and metarank are search logs.  [default: from the file]",
+    help="csv is any table; ubi and metarank are search logs.  [default: from the file]",
 )
 
 
@@ -57,6 +59,10 @@ def _field(flag: str, text: str, metavar: str = "FIELD") -> Any:
     return click.option(flag, metavar=metavar, multiple=text.endswith("Repeatable."), help=text)
 
 
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(","))
+
+
 def _seconds(text: str) -> float:
     if not 0 <= float(text) <= _YEAR_SECONDS:
         raise ValueError(f"{text} is not from 0 to {_YEAR_SECONDS:,} seconds.")
@@ -68,11 +74,18 @@ format_options = _gathered(
     "given",
     format=format_option,
     teacher=_field("--teacher", "Who gave the label. Fields may be dotted paths or globs."),
-    label=_field("--label", "The label."),
+    label=_field("--label", "The label. In a table, a glob may name a column for each teacher."),
     text=_field("--text", "Free text. Repeatable."),
     feature=_field("--feature", "Use only these as features. Repeatable."),
     ignore=_field("--ignore", "Never use these. Repeatable."),
     item=_field("--item", "What was labelled, so that agreement on it counts as evidence."),
+    gold=_field("--gold", "Known answers, on the rows that have them."),
+    columns=click.option(
+        "--columns", type=_names, metavar="A,B,C", help="The columns of a table with no header."
+    ),
+    classes=click.option(
+        "--classes", type=_names, metavar="A,B,C", help="The only classes. Others are rejected."
+    ),
     positive=_field("--positive", "A label or search action that means yes. Repeatable.", "VALUE"),
     negative=_field("--negative", "A label or search action that means no. Repeatable.", "VALUE"),
     order=click.option(

@@ -1,11 +1,10 @@
-"""The commands that put a model to use: `predict`, `audit` and `weights`."""
+"""The commands that put a model to use: `predict` and `weights`."""
 
 import sys
 from pathlib import Path
 
 import click
 
-from ..errors import UserError
 from ..terminal import say
 from .options import format_option, state_option
 
@@ -28,33 +27,9 @@ def predict(file: str, state: Path, format: str | None, explain: bool) -> None:
     with open_to_score(file, saved.schema, format) as (source, found, schema):
         scorer, model = found.scorer(schema, saved.vocabulary, saved.catalog), saved.learner.model
         chunks, output = source.all_chunks(), sys.stdout.buffer
-        write_predictions(chunks, scorer, model, output, explain=explain).report(source.name)
-
-
-@click.command()
-@click.argument("file")
-@state_option
-@format_option
-def audit(file: str, state: Path, format: str | None) -> None:
-    """Print each row of FILE again, with probability, teacher_status and contradicted.
-
-    The probability is that of yes. If the state was learned with --item, it also weighs the
-    votes that the item got in FILE, each by the trust in its teacher.
-    """
-    from ..formats.opening import open_to_score
-    from ..output.audit import write_audit
-    from ..storage.folder import open_model
-
-    saved = open_model(state)
-    if saved.schema.is_search_log:
-        raise UserError(
-            "A search log has no labelled rows to audit, as its labels come from a join. "
-            "`stream-svm teachers ID` shows a searcher's most contradicted labels."
+        tally = write_predictions(
+            chunks, scorer, model, saved.learner.classes, output, explain=explain
         )
-    snapshot, votes = saved.learner.snapshot(), bool(saved.schema.item)
-    with open_to_score(file, saved.schema, format, twice=votes) as (source, found, schema):
-        scorer = found.scorer(schema, saved.vocabulary, saved.catalog)
-        tally = write_audit(source, found, scorer, snapshot, sys.stdout.buffer, votes)
         tally.report(source.name)
 
 
@@ -67,7 +42,8 @@ def audit(file: str, state: Path, format: str | None) -> None:
     is_flag=True,
     help="Print a model/linear to post to OpenSearch's _ltr/_featureset/NAME/_createmodel.",
 )
-def weights(state: Path, as_json: bool, as_csv: bool, opensearch: bool) -> None:
+@click.option("--class", "label", help="The class to give them for.  [default: yes]")
+def weights(state: Path, as_json: bool, as_csv: bool, opensearch: bool, label: str | None) -> None:
     """Print the weights of named numeric features, in log-odds per raw unit."""
     from ..output.weights import named_weights
     from ..storage.folder import open_model
@@ -75,7 +51,7 @@ def weights(state: Path, as_json: bool, as_csv: bool, opensearch: bool) -> None:
     if as_json + as_csv + opensearch > 1:
         raise click.UsageError("Choose one of --json, --csv and --opensearch.")
     saved = open_model(state)
-    found = named_weights(saved.learner, saved.schema, list(saved.vocabulary.numbers))
+    found = named_weights(saved.learner, saved.schema, list(saved.vocabulary.numbers), label)
     if opensearch:
         click.echo(found.as_opensearch())
     else:

@@ -3,12 +3,13 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ..errors import UserError
 from ..terminal import say
-from .options import state_option
+from .options import format_options, optional_state_option, settings_options, state_option
 
 TABLE_ROWS = 250
 
@@ -60,7 +61,8 @@ def teachers(
 
 
 @click.command()
-@state_option
+@click.argument("files", metavar="[FILE]...", nargs=-1)
+@optional_state_option
 @click.option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -68,15 +70,25 @@ def teachers(
     show_default=True,
     help="The file to write.",
 )
-def report(state: Path, out: Path) -> None:
+@format_options
+@settings_options
+def report(files: tuple[str, ...], state: Path | None, out: Path, **options: Any) -> None:
     """Write a self-contained HTML report: who is suspect and why, and the model's health."""
+    if bool(files) == bool(state) or (state and any(options.values())):
+        raise click.UsageError("Give either --state alone, or files to learn from.")
     from ..disk import writing
     from ..http.page import render_page
     from ..output.findings import headline
     from ..service.status import Status
     from ..storage.folder import open_state
 
-    status = Status.of(open_state(state))
+    if state:
+        status = Status.of(open_state(state))
+    else:
+        from ..one_off import learned_from
+
+        with learned_from(files, **options) as (learned, _):
+            status = Status.of(learned)
     with writing(out):
         out.write_text(render_page(status, live=False), encoding="utf-8")
     say(f"{headline(status.snapshot)}. Wrote {out}.")

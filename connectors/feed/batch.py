@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 
 import msgspec
 
+from stream_svm.data.classes import Label
 from stream_svm.data.labels import Labels
 
 from .records import Chunk, Reject
@@ -55,6 +56,10 @@ class Vocabulary(msgspec.Struct):
     by_id: int = 0  # search results that were learned from their ids
     by_features: int = 0  # from features of their own
     by_both: int = 0
+    labels: int = 0  # that have been read
+    has_classes: bool = False  # whether the labels are other than yes and no
+    classes: dict[str, Label] = {}  # for each spelling of a label, its class as first written
+    sides: dict[str, Label] = {}  # the same for "True" and "False", while labels were yes and no
 
     def extend(self, other: Vocabulary) -> None:
         for ours, theirs in (self.codes, other.codes), (self.numbers, other.numbers):
@@ -63,6 +68,9 @@ class Vocabulary(msgspec.Struct):
                 if fits and name not in ours:
                     ours[name] = None
                     self.characters += len(name)
+        self.labels += other.labels
+        self.has_classes |= other.has_classes
+        self.classes, self.sides = other.classes | self.classes, other.sides | self.sides
         self.by_id += other.by_id
         self.by_features += other.by_features
         self.by_both += other.by_both
@@ -76,6 +84,7 @@ class Batch:
     rejects: list[Reject] = field(default_factory=list)
     names: Vocabulary | None = None  # first seen in this batch
     answers: list[str] = field(default_factory=list)  # how each label was written
+    exported: int | None = None  # how many labels of the same export came before these
     retracts: int = 0  # the tag of an earlier label that turned out to be half written
     replaces: Labels | None = None  # of searches that were learned before their last events came
     unrejected: int = 0  # orphans that have found their results since

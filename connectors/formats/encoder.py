@@ -13,6 +13,7 @@ from stream_svm.data.flatten import Fault, Faults, flatten
 from stream_svm.data.rows import NAMED, WORDS_END, Rows
 
 from ..feed.batch import MAX_NAMES, Vocabulary
+from .classes import ClassReader
 from .numbers import DecimalMark, parse_number
 
 type Features = Sequence[dict[str, Any] | None]
@@ -34,6 +35,7 @@ class Encoder:
     def __init__(self, taught: Vocabulary | None = None, mark: DecimalMark | None = None) -> None:
         self._known = Vocabulary()
         self._known.extend(taught or Vocabulary())
+        self.classes = ClassReader(self._known)
         self._numeric = Numeric(
             np.zeros(NAMED, np.int32), functools.partial(unquote, self._known, mark)
         )

@@ -1,7 +1,7 @@
 """What each field of a record is for, and the columns that every format is read into."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Literal, Protocol
@@ -12,10 +12,11 @@ from stream_svm.data.flatten import Faults
 from stream_svm.window.recent import MAX_EXCERPT
 
 from ..feed.records import Chunk
-from .schema import Schema, matches
+from .schema import Schema, is_field, matches
 
-Purpose = Literal["teacher", "label", "item", "text", "feature", "other", "unused"]
+Purpose = Literal["teacher", "label", "item", "gold", "text", "feature", "other", "unused"]
 
+_ROLES: tuple[Purpose, ...] = "teacher", "label", "item", "gold"
 MAX_PATH = 1000  # of a field that options are matched against
 
 # Never features unless named: they give the answer away, or say nothing about the item.
@@ -23,6 +24,7 @@ _BOOKKEEPING = (
     *("teacher", "label", "item", "gold", "gold_*", "golden*", "ground_truth", "true_label"),
     *("", "id", "index", "unnamed: *", "_*", "timestamp", "annotation_id", "lead_time"),
     *("date", "*_date", "*_at", "probability", "teacher_status", "contradicted"),
+    "best_label",
 )
 _FEATURES_SHOWN = 8  # about as many as fit
 _encode = msgspec.json.Encoder().encode
@@ -37,13 +39,12 @@ class Fields:
     features: Sequence[dict[str, Any] | None]
     texts: Sequence[str | None]
     items: Sequence[Any] | None
+    known: Sequence[Any] | None
     faults: Faults = field(default_factory=dict)
 
 
 class FieldReader(Protocol):
     """What a format whose records are labels must do."""
-
-    words: bool  # whether yes, no and the like are labels
 
     def read(self, chunk: Chunk) -> Fields: ...
 
@@ -74,16 +75,12 @@ def plain_category(cell: str, schema: Schema) -> str:
     return unicodedata.normalize("NFKC", text).casefold().rstrip(".") or text
 
 
-def purpose_of(path: str, schema: Schema) -> Purpose:
+def purpose_of(path: str, schema: Schema, beside: Collection[str] = ()) -> Purpose:
     """`other` is a field that no option names: a feature, unless the record has `features`."""
-
-    if matches(path, [schema.teacher]):
-        return "teacher"
-    if matches(path, [schema.label]):
-        return "label"
-    if schema.item and matches(path, [schema.item]):
-        return "item"
-    if is_named(path, schema.ignore):
+    for purpose in _ROLES:
+        if is_field(path, getattr(schema, purpose), beside):
+            return purpose
+    if is_named(path, schema.ignore) or schema.hashed_name(path) in schema.left_out:
         return "unused"
     if is_named(path, schema.text):
         return "text"

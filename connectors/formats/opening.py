@@ -41,6 +41,10 @@ def open_files(
         _refuse_mixture(leader, opened, schema)
         tabular = schema.tabular if schema.resumed else leader.format.is_table
         schema = replace(schema, format=leader.name, tabular=tabular)
+        for each in opened:
+            each.format.unfold(each.file, schema)
+        if tabular and len(opened) > 1 and not schema.resumed:  # until a column is found for it
+            schema = replace(schema, teacher_is_file=True)
         mixed, names = [], dict[str, list[str]]()
         for each in opened:
             strict = each is opened[0] and not schema.resumed
@@ -58,13 +62,15 @@ def open_files(
 
 @contextmanager
 def open_to_score(
-    path: str, remembered: Schema, name: str | None, *, twice: bool = False
+    path: str, remembered: Schema, name: str | None, *, twice: bool = False, labelled: bool = False
 ) -> Iterator[tuple[InputFile, Format, Schema]]:
     """Open a file to score with a saved state. `name` is that of a format which the user gave."""
     schema = merge_schema({"format": name} if name else {}, remembered)
     with ExitStack() as copies:
         _, format, file = _open(path, schema, copies, twice=twice)
-        yield file, format, format.fit(file, schema)
+        if labelled:
+            format.unfold(file, schema)
+        yield file, format, format.fit(file, schema, labelled=labelled)
 
 
 def message_format(schema: Schema) -> Format:
@@ -84,6 +90,8 @@ def _open(path: str, schema: Schema, copies: ExitStack, *, twice: bool) -> Opene
     rivals = {n: f for n, f in rivals.items() if f.is_search_log or not schema.is_search_log}
     suffix = Path(path.lower().removesuffix(".gz")).suffix
     name = next((n for n, f in rivals.items() if suffix in f.suffixes), schema.format)
+    if schema.columns and not schema.resumed:
+        name = next((n for n, f in rivals.items() if f.is_table), name)
     file = InputFile(path, copies, keep=twice or format_named(name).is_table)
     head = file.head.removeprefix(codecs.BOM_UTF8)
     name = next((n for n, f in rivals.items() if f.recognises(head, schema)), name)

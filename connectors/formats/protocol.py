@@ -1,7 +1,8 @@
 """What a format must do. Labels and their scores come out the same, whichever one holds them."""
 
-from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO, ClassVar, NamedTuple, Protocol
 
 import msgspec
 
@@ -37,6 +38,24 @@ class Questions(NamedTuple):
     ids: list[str] | None = None  # of a query's candidates
 
 
+class Annotated(NamedTuple):
+    chunk: Chunk
+    added: Sequence[msgspec.Struct]  # for each record
+    unread: Faults
+
+
+class Container(Protocol):
+    """A table's file, if it is not text."""
+
+    start: ClassVar[bytes]
+
+    def read(self, path: Path, name: str) -> Iterator[Sequence[Any]]:
+        """Yield the rows, the header among them. Raises UserError."""
+
+    def write(self, header: Sequence[str], rows: Iterable[Sequence[Any]], out: BinaryIO) -> None:
+        """A cell that was read comes as text, and gets its type back."""
+
+
 class Scorer(Protocol):
     """Reads records to score. It holds only caches, so threads may share it."""
 
@@ -57,6 +76,7 @@ class Format(Protocol):
     suffixes: ClassVar[tuple[str, ...]] = ()
     is_table: ClassVar[bool] = False  # it has a header, so messages and live pipes cannot hold it
     is_search_log: ClassVar[bool] = False  # it gives events, which a join makes into labels
+    container: Container | None = None  # once it is open
 
     @classmethod
     def recognises(cls, head: bytes, schema: Schema) -> bool:
@@ -71,11 +91,14 @@ class Format(Protocol):
     def open(self, file: InputFile, schema: Schema) -> None:
         """Tell the file how its lines make records."""
 
+    def unfold(self, file: InputFile, schema: Schema) -> None:
+        """Before a file is read for its labels, give each of them a record of its own."""
+
     def survey(self, file: InputFile, schema: Schema, *, strict: bool) -> Survey:
         """Look at a file before learning from it. If `strict`, every option must name a field."""
 
-    def fit(self, file: InputFile, schema: Schema) -> Schema:
-        """Look at a file before scoring it with a state's schema."""
+    def fit(self, file: InputFile, schema: Schema, *, labelled: bool) -> Schema:
+        """Look at a file before scoring it with a state's schema, perhaps by its labels alone."""
         return schema
 
     def describe(self, schema: Schema) -> str:
@@ -88,9 +111,10 @@ class Format(Protocol):
     def scorer(self, schema: Schema, taught: Vocabulary, catalog: Catalog) -> Scorer:
         """Return a reader of records to score."""
 
-    def heading(self, added: Sequence[str]) -> bytes:
-        """Return what goes before records that `annotate` has given these fields."""
-        return b""
+    @property
+    def columns(self) -> Sequence[str]:
+        """Those of a table's header."""
+        return ()
 
-    def annotate(self, chunk: Chunk, added: Sequence[msgspec.Struct], unread: Faults) -> bytes:
-        """Return the records again, each with more fields."""
+    def annotate(self, added: Sequence[str], parts: Iterable[Annotated], out: BinaryIO) -> None:
+        """Write the records again, each with the `added` fields."""

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ..errors import UserError
 from . import DEFAULT_FORMAT, FORMATS, format_named
-from .answers import Answers
+from .answers import Answers, spelling
 from .numbers import DecimalMark, parse_number
 
 Kind = Literal["number", "category", "text", "date"]
@@ -26,6 +26,9 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     teacher: str = "teacher"
     label: str = "label"
     item: str | None = None
+    gold: str | None = None
+    columns: tuple[str, ...] = ()  # of a table that has no header
+    classes: tuple[str, ...] = ()  # the only ones
     text: tuple[str, ...] = ()
     feature: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
@@ -38,7 +41,10 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     kinds: dict[str, Kind] = {}
     decimal_mark: DecimalMark | None = None  # for numbers that could be read either way
     placeholders: tuple[str, ...] = ()  # words that stand for no value in a column of numbers
-    strays: tuple[str, ...] = ()  # labels too rare to be "the rest" of --positive or --negative
+    strays: tuple[str, ...] = ()  # labels too rare to be a class, or the rest of --positive
+    has_classes: bool = False  # a file's labels were other than yes and no
+    teacher_is_file: bool = False
+    left_out: dict[str, str] = {}  # fields that describe no item, and why
 
     def __post_init__(self) -> None:
         if self.format not in FORMATS:
@@ -64,13 +70,25 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
             return None
         return parse_number(cell, mark or self.decimal_mark)
 
-    def answers(self, *, words: bool) -> Answers:
-        return Answers(self.positive, self.negative, self.strays, words=words)
+    @property
+    def answers(self) -> Answers:
+        return Answers(self.positive, self.negative, self.strays)
+
+    def allows(self, label: str) -> bool:
+        """Whether a spelling may be a class."""
+        return label in map(spelling, self.classes) if self.classes else label not in self.strays
 
 
 def folded(name: str) -> str:
     """Return the one spelling of "Worker ID" and "worker_id"."""
     return name.strip().lower().replace(" ", "_")
+
+
+def is_field(name: str, pattern: str | None, names: Iterable[str] = ()) -> bool:
+    """Whether a field is the one that an option names. One of `names` may be it to the letter."""
+    return pattern is not None and (
+        name == pattern if pattern in names else matches(name, [pattern])
+    )
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
@@ -90,6 +108,8 @@ def merge_schema(given: dict[str, Any], remembered: Schema | None) -> Schema:
     merged = replace(remembered or Schema(), **given, **this_run)
     if both := set(merged.positive) & set(merged.negative):
         raise UserError(f"{min(both)!r} is both --positive and --negative. Choose one.")
+    if merged.classes and merged.answers.are_named:
+        raise UserError("Give either --classes, or --positive and --negative.")
     if remembered is None:
         return merged
     for name in given:
@@ -103,12 +123,12 @@ def merge_schema(given: dict[str, Any], remembered: Schema | None) -> Schema:
 
 
 def _contradicts(name: str, new: Schema, old: Schema) -> bool:
-    if name in ("order", "join_wait"):
+    if name in ("order", "join_wait", "gold", "columns", "classes"):
         return False
     if name == "format":
         return new.is_search_log != old.is_search_log
     if name in ("positive", "negative"):  # more values may be named, but none may change sides
-        before, wanted = old.answers(words=True), name == "positive"
+        before, wanted = old.answers, name == "positive"
         values = set(getattr(new, name)) - set(old.strays) - {"*"}
         return not old.is_search_log and any(before.meaning(v) is (not wanted) for v in values)
     return _values(name, new) != _values(name, old)

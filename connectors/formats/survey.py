@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ..errors import UserError
 from ..terminal import listed, quoted
-from .answers import spelling
+from .answers import beyond_yes_and_no, spelling
 from .fields import feature_name, is_named, purpose_of
 from .kinds import kind_of, placeholders
 from .numbers import DecimalMark
@@ -27,7 +27,13 @@ def spelled_counts(labels: Counter[str]) -> Counter[str]:
 
 
 def with_labels(schema: Schema, labels: Counter[str], name: str) -> Schema:
-    strays = schema.answers(words=True).check(labels, f"{quoted(schema.label)} in {name}")
+    if schema.classes:
+        return schema
+    strays = schema.answers.check(labels, f"{quoted(schema.label)} in {name}")
+    if schema.answers.are_named:
+        return replace(schema, strays=tuple(dict.fromkeys(schema.strays + strays)))
+    if schema.has_classes or (beyond_yes_and_no(labels) and not strays):
+        return replace(schema, has_classes=True, strays=())
     return replace(schema, strays=tuple(dict.fromkeys(schema.strays + strays)))
 
 
@@ -54,6 +60,7 @@ def checked_names(
     wanted = [("label", schema.label), *(("text", pattern) for pattern in schema.text)]
     wanted += [("teacher", schema.teacher)] if schema.teacher != "teacher" else []
     wanted += [("item", schema.item)] if schema.item else []
+    wanted += [("gold", schema.gold)] if schema.gold and strict else []
     if strict:
         wanted += [("feature", pattern) for pattern in schema.feature if pattern.strip("*")]
         wanted += [("ignore", pattern) for pattern in schema.ignore if "*" not in pattern]
@@ -64,11 +71,11 @@ def checked_names(
                 f"{file} has no {noun} {quoted(pattern)}. Its {noun}s are: "
                 f"{listed([name for name in names if name], 40)}. Name one with --{option}."
             )
-        if option not in ("label", "teacher", "item"):
+        if option not in ("label", "teacher", "item", "gold"):
             continue
         if not any(matches(name, [pattern]) for name in found):
             schema = replace(schema, **{option: f"features.{pattern}"})
-        found = [name for name in found if purpose_of(name, schema) == option]
+        found = [name for name in found if purpose_of(name, schema, names) == option]
         if not found and option == "label":
             raise UserError(f"{quoted(pattern)} cannot be both the label and the teacher.")
         if len(found) > 1:
@@ -96,21 +103,38 @@ def describe_fields(schema: Schema, uses: dict[str, str], labels: Counter[str] |
         return listed([feature_name(name) for name, use in uses.items() if use in wanted])
 
     features = {title: fields(use) for use, title in _FEATURE_TITLES.items()}
+    left_out = [feature_name(name) for name, use in uses.items() if use in ("unused", "date")]
+    left_out.sort(key=lambda name: schema.hashed_name(name) not in schema.left_out)
+    nobody = "none, so nobody can be judged; name one with --teacher"
+    nobody = "the file's name" if schema.teacher_is_file else nobody
     lines = {
-        "teacher": fields("teacher") or "none, so nobody can be judged; name one with --teacher",
+        "teacher": fields("teacher") or nobody,
         "label": (fields("label") or "none; name one with --label") + _meanings(schema, labels),
-        "item": schema.item or "",
+        "item": schema.item or fields("item"),
+        "known": fields("gold"),
         **features,
         "features": "" if any(features.values()) else "none; name some with --text or --feature",
-        "left out": fields("unused", "date"),
+        "left out": listed([_with_reason(name, schema) for name in left_out]),
     }
     return described(lines)
 
 
+def _with_reason(name: str, schema: Schema) -> str:
+    why = schema.left_out.get(schema.hashed_name(name))
+    return f"{name} ({why})" if why else name
+
+
 def _meanings(schema: Schema, labels: Counter[str] | None) -> str:
-    answers = schema.answers(words=True)
+    answers = schema.answers
+    if labels and (schema.has_classes or schema.classes):
+        classes = sorted(filter(schema.allows, labels))
+        return f" ({len(classes)} classes: {listed(classes)})"
+
+    def meaning_of(text: str) -> bool | None:
+        return None if text in schema.strays and not answers.are_named else answers.meaning(text)
+
     sides = {
-        title: [text for text in sorted(labels or ()) if answers.meaning(text) is meaning]
+        title: [text for text in sorted(labels or ()) if meaning_of(text) is meaning]
         for title, meaning in (("yes", True), ("no", False), ("rejected", None))
     }
     parts = [f"{title}: {listed(texts)}" for title, texts in sides.items() if texts]
@@ -124,7 +148,9 @@ def describe_options(schema: Schema) -> str:
         "label": listed([schema.label]),
         "yes": listed(schema.positive),
         "no": listed(schema.negative),
-        "item": listed([schema.item or ""]),
+        "item": listed([schema.item or "item"]),
+        "known": listed([schema.gold or ""]),
+        "classes": listed(schema.classes),
         "text": listed(schema.text or ["text"] * (not schema.feature)),
         "features": listed(schema.feature) or f"features.*{others}",
         "left out": listed(schema.ignore),

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import msgspec
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -20,6 +21,7 @@ from ..formats.json.requests import read_request
 from ..formats.opening import message_format
 from ..output import roster
 from ..output.findings import find
+from ..output.predictions import predict
 from ..service.status import Status
 from ..terminal import printable
 from .metrics import StatusCollector
@@ -90,12 +92,12 @@ class _Handlers:
             self._bytes_in_flight -= counted
 
     def _score(self, body: bytes) -> Response:
-        model = self._current().snapshot.model
-        asked, is_single = read_request(self._scorer, model, body)
-        probabilities = model.probabilities(asked.rows).tolist()
-        answers = [{"label": chance > 0.5, "probability": chance} for chance in probabilities]
+        snapshot = self._current().snapshot
+        asked, is_single = read_request(self._scorer, snapshot.model, body)
+        answers: list[Any] = predict(snapshot.model, snapshot.classes, asked.rows)
         if asked.ids is not None:
-            answers = [{"id": id, **answer} for id, answer in zip(asked.ids, answers, strict=True)]
+            pairs = zip(asked.ids, msgspec.to_builtins(answers), strict=True)
+            answers = [{"id": id, **answer} for id, answer in pairs]
         return _json(answers[0] if is_single else answers)
 
     async def metrics(self, request: Request) -> Response:

@@ -7,6 +7,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from stream_svm._native.arrays import Array
+from stream_svm.data.classes import Classes
 from stream_svm.snapshot import Snapshot
 
 from ..output.roster import short_name
@@ -38,8 +39,10 @@ class StatusCollector(Collector):
         yield _family("rejected_records_total", "Records that could not be learned.", rejected)
         joined = [({"outcome": short_name(name)}, count) for name, count in status.joined.items()]
         yield _family("search_records_total", "A search log's records, by outcome.", joined)
-        no, yes = status.snapshot.class_labels
-        classes = ({"class": "no"}, no), ({"class": "yes"}, yes)
+        counts = zip(
+            _class_names(status.snapshot.classes), status.snapshot.class_labels, strict=True
+        )
+        classes = [({"class": name}, count) for name, count in counts]
         yield _family("class_labels_total", "Labels learned, by what they said.", classes)
         yield from _of_teachers(status.snapshot, self._shortlisted(status.snapshot))
 
@@ -143,3 +146,9 @@ class Shortlist:
         indices: list[int] = chosen.tolist()
         self._members = frozenset(ids[index] for index in indices)
         return indices
+
+
+def _class_names(classes: Classes) -> list[str]:
+    if classes.is_yes_no:
+        return ["no", "yes"]
+    return ["" if name is None else short_name(str(name)) for name in classes.names]

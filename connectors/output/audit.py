@@ -1,94 +1,79 @@
-"""Write each row of a file again, with what the learner makes of its label."""
+"""Write each row of some files again, with what the learner makes of its label."""
 
-from collections.abc import Iterator
-from itertools import chain
-from typing import BinaryIO, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import BinaryIO
 
 import msgspec
 import numpy as np
 
 from stream_svm._native.arrays import Array
-from stream_svm.data.distinct import numbered
+from stream_svm.data.classes import Classes, Label
 from stream_svm.data.flatten import Faults
 from stream_svm.data.labels import Labels
-from stream_svm.data.rows import Rows
-from stream_svm.snapshot import Snapshot
+from stream_svm.learner import Learner
 
+from ..errors import UserError
 from ..feed.records import Chunk
-from ..formats.protocol import Format, Scorer
-from ..sources.files.input import InputFile
+from ..formats.protocol import Annotated
 from .predictions import Tally
-from .votes import combine
+from .votes import Labelled, count_votes
 
 _DIGITS = 6
 
 
-class _Scores(NamedTuple):
-    labels: Labels  # one for each record of a chunk, without their rows
-    faults: Faults
-    probability: Array
-
-
 class _Finding(msgspec.Struct, gc=False):
-    probability: float | None
-    teacher_status: str | None
-    contradicted: bool | None
+    probability: float | None = None  # of yes
+    teacher_status: str | None = None
+    contradicted: bool | None = None
 
 
-def write_audit(
-    file: InputFile, format: Format, scorer: Scorer, snapshot: Snapshot, out: BinaryIO, votes: bool
-) -> Tally:
-    """With `votes`, the file is read twice, as a row's probability needs those of later rows."""
-    tally = Tally()
+class _ClassFinding(_Finding, gc=False):
+    """Its probability is that of the row's own label."""
+
+    best_label: Label | None = None
+
+
+def write_audit(files: Sequence[Labelled], learner: Learner, out: BinaryIO, votes: bool) -> Tally:
+    """With `votes`, files are read twice, as a row's probability needs those of later rows."""
+    tally, classes, snapshot = Tally(), learner.classes, learner.snapshot()
     status_of = {teacher.id: teacher.status for teacher in snapshot.teachers()}
-    scored = ((chunk, _score(chunk, scorer, snapshot, tally)) for chunk in _filled(file))
-    if votes:
-        all_scores = [scores for _, scores in scored]
-        _count_votes(all_scores, snapshot)
-        scored = (pair for pair in zip(_filled(file), all_scores, strict=False))
-    out.write(format.heading(_Finding.__struct_fields__))
-    for chunk, (labels, faults, probability) in scored:
-        columns = probability.round(_DIGITS).tolist(), labels.teachers, labels.y.tolist()
-        findings = [
-            _Finding(p, status_of.get(teacher, "unjudged"), y != (p > 0.5))
-            for p, teacher, y in zip(*columns, strict=True)
-        ]
+    added = (_Finding if classes.is_yes_no else _ClassFinding).__struct_fields__
+    if len({(type(each.format), tuple(each.format.columns)) for each in files}) > 1:
+        raise UserError("These files differ in format or in columns. Audit them one at a time.")
+    if files[0].format.container and out.isatty():
+        raise UserError(f"The result is a file like {files[0].file.name}. Send it to one with >.")
+    count = count_votes(files, learner, Tally()) if votes else None
+
+    def annotated(chunk: Chunk, labels: Labels, faults: Faults) -> Annotated:
+        tally.add(chunk, faults)
+        chances = learner.model.probabilities(labels.rows)
+        if count and labels.items:
+            item = np.array([count.numbers.get(id, 0) for id in labels.items])
+            chances[item > 0] = count.probabilities[item[item > 0]]
         unread = {i: fault for i, fault in faults.items() if not fault.reason.endswith("_label")}
-        for index in faults:
-            findings[index].contradicted = None
-            if index in unread:
-                findings[index] = _Finding(None, None, None)
-        out.write(format.annotate(chunk, findings, unread))
+        findings = _findings(labels, chances, classes, status_of, faults)
+        for index in unread:
+            findings[index] = type(findings[index])()
+        return Annotated(chunk, findings, unread)
+
+    parts = (annotated(*part) for each in files for part in each.chunks(learner))
+    files[0].format.annotate(added, parts, out)
     return tally
 
 
-def _filled(file: InputFile) -> Iterator[Chunk]:
-    return (chunk for chunk in file.all_chunks() if chunk.payloads)
-
-
-def _score(chunk: Chunk, scorer: Scorer, snapshot: Snapshot, tally: Tally) -> _Scores:
-    labels, faults = scorer.read_labelled(chunk, snapshot.model)
-    tally.add(chunk, faults)
-    probability = snapshot.model.probabilities(labels.rows)
-    return _Scores(labels._replace(rows=Rows.blank(0, 0)), faults, probability)
-
-
-def _count_votes(chunks: list[_Scores], snapshot: Snapshot) -> None:
-    """Replace the model's probability for each row that has a label and an item."""
-    items = [
-        None if index in faults else item
-        for labels, faults, _ in chunks
-        for index, item in enumerate(labels.items or ())
-    ]
-    voted = np.array([item is not None for item in items])
-    if not voted.any():
-        return
-    names, teacher = numbered([*chain.from_iterable(each.labels.teachers for each in chunks)])
-    weight_of = dict(zip(snapshot.ids, snapshot.table["weight"].tolist(), strict=True))
-    trust = np.array([weight_of.get(name, 1.0) for name in names])[teacher]
-    probability = np.concatenate([each.probability for each in chunks])
-    y = np.concatenate([each.labels.y for each in chunks])
-    columns = probability, y, teacher, numbered(items)[1], trust
-    probability[voted] = combine(*(column[voted] for column in columns))
-    for each in chunks:
-        each.probability[:], probability = np.split(probability, [len(each.probability)])
+def _findings(
+    labels: Labels, chances: Array, classes: Classes, status_of: Mapping[str, str], faults: Faults
+) -> list[_Finding]:
+    c = np.array([*(classes.numbers.get(name, 0) for name in labels.classes), 0])[labels.y]
+    best, statuses = chances.argmax(axis=1), [status_of.get(t, "unjudged") for t in labels.teachers]
+    own = chances[:, 1] if classes.is_yes_no else chances[np.arange(len(c)), c]
+    columns = own.round(_DIGITS).tolist(), statuses, (best != c).tolist()
+    findings = list(map(_Finding, *columns, strict=True))
+    if not classes.is_yes_no:
+        names = map(classes.shown.__getitem__, best.tolist())
+        findings = list(map(_ClassFinding, *columns, names, strict=True))
+    for index in faults:
+        findings[index].contradicted = None
+        if not classes.is_yes_no:
+            findings[index].probability = None
+    return findings

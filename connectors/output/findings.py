@@ -3,14 +3,15 @@
 import shlex
 from dataclasses import asdict
 
+from stream_svm.data.classes import Label
 from stream_svm.snapshot import Snapshot
 
 from ..terminal import printable
 from .roster import Record, as_record, count_by_status, full_id, short_name
 
 CANNOT_JUDGE = (
-    "The teachers cannot be judged: that takes three or more of them, and labels that the features "
-    "predict better than chance. Nobody is named, and nobody is vouched for."
+    "The teachers cannot be judged: that takes three or more, and labels that features or other "
+    "votes predict better than chance. Nobody is named, and nobody is vouched for."
 )
 MEANINGS = {
     "contradicts": "What the other teachers taught contradicts this teacher too often for chance.",
@@ -25,6 +26,7 @@ MEANINGS = {
 NEXT_RULINGS = {"suspect": ("ban", "trust"), "banned": ("release",), "trusted": ("release",)}
 FIGURES = {
     "labels": ",",
+    "accuracy": ".0%",
     "lie_rate": ".0%",
     "suspicion": ".2f",
     "weight": ".2f",
@@ -81,11 +83,25 @@ def explain(teacher: Record) -> str:
     sentences = [MEANINGS[teacher["reason"] or teacher["status"]]]
     if teacher["status"] in ("suspect", "good") and teacher["reason"] != "ring":
         sentences.append(f"Its estimated lie rate is {teacher['lie_rate']:.0%}.")
+    if teacher["confusions"]:
+        sentences.append(f"More than others do, it calls {confusions(teacher)}.")
     if weight := round(teacher["weight"], 2):
         sentences.append(f"The model gives its labels {weight:.0%} of the usual weight.")
     else:
         sentences.append("The model ignores its labels.")
     return " ".join(sentences)
+
+
+def confusions(teacher: Record) -> str:
+    """For example: 40% of cat "dog"."""
+    return ", ".join(
+        f'{each["share"]:.0%} of {label_name(each["truth"])} "{label_name(each["label"])}"'
+        for each in teacher["confusions"]
+    )
+
+
+def label_name(label: Label) -> str:
+    return ("no", "yes")[label] if type(label) is bool else short_name(str(label))
 
 
 def ruling_commands(teacher: Record, state: str) -> list[str]:

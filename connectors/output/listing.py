@@ -28,7 +28,7 @@ def details(teacher: Record, state: str) -> str:
     if teacher["evidence"]:
         lines += ["", "Its most contradicted labels:"]
     for shown in teacher["evidence"]:
-        label = "positive" if shown["label"] else "negative"
+        label = findings.label_name(shown["label"])
         where = printable(shown["position"])
         lines.append(f"  {where}: labelled {label}, {shown['doubt']:.0%} likely to be wrong")
         lines.append(f"    {printable(shown['excerpt'])}")
@@ -41,7 +41,11 @@ def write_csv(teachers: list[Record], out: TextIO) -> None:
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(FIELDS)
     for teacher in teachers:
-        writer.writerow([csv_cell(teacher["id"]), *(teacher[field] for field in FIELDS[1:])])
+        cells = teacher | {
+            "id": csv_cell(teacher["id"]),
+            "confusions": findings.confusions(teacher),
+        }
+        writer.writerow([cells[field] for field in FIELDS])
 
 
 def _table(teachers: list[Record]) -> str:
@@ -50,7 +54,13 @@ def _table(teachers: list[Record]) -> str:
         (name.replace("_", " ") for name in findings.FIGURES),
     )
     rows = (
-        [short_name(row["id"]), row["status"], row["reason"] or "", *findings.figures(row)]
+        [
+            short_name(row["id"]),
+            row["status"],
+            row["reason"] or "",
+            *findings.figures(row),
+            findings.confusions(row),
+        ]
         for row in teachers
     )
-    return as_table([*words, *figures], rows, words)
+    return as_table([*words, *figures, "calls"], rows, [*words, "calls"])

@@ -64,7 +64,9 @@ def records(snapshot: Snapshot, indices: Array) -> list[Record]:
 
 def as_record(teacher: Teacher) -> Record:
     """An unlimited budget is None: JSON has no infinity."""
-    return vars(teacher) | {"budget": None if math.isinf(teacher.budget) else teacher.budget}
+    budget = None if math.isinf(teacher.budget) else teacher.budget
+    confusions = [confusion._asdict() for confusion in teacher.confusions]
+    return vars(teacher) | {"budget": budget, "confusions": confusions}
 
 
 def as_json(snapshot: Snapshot, indices: Array) -> Iterator[str]:

@@ -4,6 +4,8 @@ import json
 import shlex
 from pathlib import Path
 
+from stream_svm.snapshot import Snapshot
+
 from ..service.status import Status
 from ..storage.contents import State
 from ..storage.rejects import FILE_NAME
@@ -38,17 +40,23 @@ def as_text(status: Status, state: State, folder: Path, labels_before: int) -> s
         lines.append(findings.reversals(snapshot))
     if rejected := [f"{count:,} {reason}" for reason, count in status.rejected.items() if count]:
         lines.append(f"Rejected {', '.join(rejected)}: see {folder / FILE_NAME}")
-    return "\n".join(map(printable, [*lines, *_finding(status, folder)]))
+    return "\n".join(map(printable, [*lines, *_finding(snapshot, folder)]))
+
+
+def in_brief(snapshot: Snapshot) -> list[str]:
+    """For a state that is not kept."""
+    labels, teachers = _count(snapshot.labels, "label"), _count(len(snapshot.ids), "teacher")
+    return [f"Learned {labels} from {teachers}.", _finding(snapshot, Path())[0]]
 
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _finding(status: Status, folder: Path) -> list[str]:
-    suspects = status.snapshot.suspects()
+def _finding(snapshot: Snapshot, folder: Path) -> list[str]:
+    suspects = snapshot.suspects()
     if not suspects:
-        if status.snapshot.can_judge:
+        if snapshot.can_judge:
             return ["No teacher is suspect."]
         return ["The teachers cannot be judged: too few of them, or too little to go on."]
     names = ", ".join(short_name(teacher.id) for teacher in suspects[:SUSPECTS_LISTED])

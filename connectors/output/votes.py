@@ -1,37 +1,48 @@
-"""Combine the model's opinion of an item with its teachers' votes on it."""
+"""Count all the votes in some files, to find each item's best label."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from stream_svm._native.arrays import Array
-from stream_svm.svm.scoring import sigmoid
+from stream_svm.ballot import Count
+from stream_svm.data.flatten import Faults
+from stream_svm.data.labels import Labels
+from stream_svm.learner import Learner
 
-_ROUNDS = 5
-_PRIOR_VOTES = 10.0  # a teacher's accuracy is drawn toward everyone's by this many votes
-_LIMIT = 0.98  # neither the model nor a teacher is ever taken as certain
-
-
-def combine(probability: Array, y: Array, teacher: Array, item: Array, trust: Array) -> Array:
-    """Return, for each vote, the probability that its item's true label is yes.
-
-    An item's log-odds are the model's, plus for each vote its trust times the log-odds that its
-    teacher is right. That accuracy is estimated in turn from the items, as Dawid and Skene do.
-    A teacher who votes on an item several times shares one vote among them.
-    """
-    votes_on = np.bincount(item)
-    prior = np.bincount(item, _log_odds(probability)) / np.maximum(votes_on, 1)
-    _, pair, repeats = np.unique(teacher * len(votes_on) + item, False, True, True)
-    vote = np.where(y, 1.0, -1.0) * trust / repeats[pair]
-    strength = np.ones(len(y))
-    for _ in range(_ROUNDS):
-        yes = sigmoid(prior + np.bincount(item, vote * strength))[item]
-        right = np.where(y, yes, 1 - yes)
-        usual = (right @ trust + 1) / (trust.sum() + 2)
-        smoothed = np.bincount(teacher, right) + _PRIOR_VOTES * usual
-        accuracy = smoothed / (np.bincount(teacher) + _PRIOR_VOTES)
-        strength = np.maximum(_log_odds(accuracy), 0)[teacher]
-    return sigmoid(prior + np.bincount(item, vote * strength))[item]
+from ..feed.records import Chunk
+from ..formats.protocol import Format, Scorer
+from ..sources.files.input import InputFile
+from .predictions import Tally
 
 
-def _log_odds(probability: Array) -> Array:
-    limited = np.clip(probability, 1 - _LIMIT, _LIMIT)
-    return np.asarray(np.log(limited / (1 - limited)))
+class Labelled(NamedTuple):
+    """A file that is open to be read for its labels."""
+
+    file: InputFile
+    format: Format
+    scorer: Scorer
+
+    def chunks(self, learner: Learner) -> Iterator[tuple[Chunk, Labels, Faults]]:
+        for chunk in self.file.all_chunks():
+            if chunk.payloads:
+                yield chunk, *self.scorer.read_labelled(chunk, learner.model)
+
+
+def count_votes(files: Sequence[Labelled], learner: Learner, tally: Tally) -> Count | None:
+    """Return None if no label names its item."""
+    ballot, has_any = learner.ballot(), False
+    for each in files:
+        for chunk, labels, faults in each.chunks(learner):
+            tally.add(chunk, faults)
+            is_vote = has_item(labels)
+            is_vote[list(faults)] = False
+            if is_vote.any():
+                ballot.add(labels if is_vote.all() else labels.take(is_vote))
+                has_any = True
+    return ballot.count() if has_any else None
+
+
+def has_item(labels: Labels) -> Array:
+    return np.array([*map(bool, labels.items)] if labels.items else [False] * len(labels.y))

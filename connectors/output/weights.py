@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from stream_svm.data.classes import Classes
 from stream_svm.learner import Learner
 
 from ..errors import UserError
 from ..formats.schema import Schema
 from ..formats.search.features import POSITION_FEATURES
 from ..spreadsheets import csv_rows
-from ..terminal import printable
+from ..terminal import listed, printable
+from .predictions import in_words
 from .tables import as_table
 
 _WHOLE = 0.98  # of the scores' variance. The rest would swap only results that nearly tie
@@ -60,7 +62,9 @@ class Weights:
         return json.dumps({"model": {"name": name, "model": model}}, indent=2)
 
 
-def named_weights(learner: Learner, schema: Schema, numeric_names: list[str]) -> Weights:
+def named_weights(
+    learner: Learner, schema: Schema, numeric_names: list[str], label: str | None
+) -> Weights:
     if not numeric_names:
         raise UserError(
             "This model has no named numeric features: it learned only from words, categories or "
@@ -68,7 +72,10 @@ def named_weights(learner: Learner, schema: Schema, numeric_names: list[str]) ->
         )
     spelling = {schema.hashed_name(name): name for name in schema.kinds}
     names = [spelling.get(name, name) for name in numeric_names]
-    model, rows = learner.model.used(), learner.recent_rows()
+    model, rows = (
+        learner.model.of_class(_class_number(learner.classes, label)),
+        learner.recent_rows(),
+    )
     weights, (least, most) = model.raw_weights(numeric_names), model.ranges(numeric_names, rows)
     origins = _HEADROOM * (most - least) * np.where(weights < 0, 1.0, -1.0 * (least < 0))
     # Position takes no part in ranking, so leaving it out loses nothing.
@@ -79,3 +86,13 @@ def named_weights(learner: Learner, schema: Schema, numeric_names: list[str]) ->
         model.share_of(numeric_names, rows, besides=unranked),
         {name: origin for name, origin in zip(names, origins.tolist(), strict=True) if origin},
     )
+
+
+def _class_number(classes: Classes, label: str | None) -> int:
+    names = list(map(in_words, classes.shown))
+    if label is None and classes.is_yes_no:
+        return 1
+    for c, name in enumerate(names):
+        if label and name.casefold() == label.casefold():
+            return c
+    raise UserError(f"Name one of the classes with --class: {listed(names, 40)}.")

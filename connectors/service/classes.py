@@ -1,66 +1,61 @@
-"""Keeps the model to two classes: labels that would make three, or only one, are an error."""
+"""Gives each label the state's name for its class. Labels of only one class are an error."""
 
 from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
+from stream_svm.data.classes import MAX_CLASSES, SOME_NO, Label
 from stream_svm.data.flatten import Fault
 
-from ..errors import UserError
 from ..feed.batch import Batch
 from ..feed.records import Chunk
-from ..formats.answers import tallied
+from ..formats.answers import spelling, tallied
 from ..storage.contents import State
+from ..storage.folder import only_answer
 from ..terminal import say
 
-_NUMBERS_FOR_NO = ("0", "-1")
 _MAX_VALUES = 100  # strangers write them
 _NOTICE_AFTER = 1000  # labels of one class
-_REMEDY = (
-    "If both mean no, give --negative 0 --negative -1. To leave 0 out, give --positive 1 "
-    "--negative -1"
-)
-
-
-class ThirdClassError(UserError):
-    """The labels so far are sound, and this batch is not."""
 
 
 class Classes:
-    """An `endless` feed must outlast any record, so there a third class is only rejected."""
-
     def __init__(self, state: State, *, endless: bool) -> None:
         self._state, self._endless = state, endless
         self._seen = Counter[str]()
         self._noticed = False
 
     def admit(self, batch: Batch) -> Batch:
-        """Return the batch without any third class, or raise ThirdClassError."""
-        counts, learner, schema = Counter(batch.answers), self._state.learner, self._state.schema
+        """Readers work apart and ahead, so their names for a class may differ from the state's."""
+        counts, learner, taught = (
+            Counter(batch.answers),
+            self._state.learner,
+            self._state.vocabulary,
+        )
         room = _MAX_VALUES - len(self._seen)
         self._seen.update(
             {v: n for v, n in counts.items() if v in self._seen or room >= len(counts)}
         )
-        found = [value for value in counts if value in _NUMBERS_FOR_NO]
-        if not found or schema.positive or schema.negative:
+        if batch.labels is None or not taught.has_classes:
             return batch
-        usual = (
-            max(found, key=counts.__getitem__)
-            if learner.negative is None
-            else str(learner.negative)
+        if learner.classes.is_yes_no:
+            names = (False if name == SOME_NO else name for name in learner.classes.names)
+            learner.rename_classes([name if name is None else self._name(name) for name in names])
+        labels = batch.labels._replace(classes=list(map(self._name, batch.labels.classes)))
+        new = [name for name in dict.fromkeys(labels.said()) if name not in learner.classes.numbers]
+        return _without(
+            replace(batch, labels=labels), new[MAX_CLASSES - len(learner.classes.numbers) :]
         )
-        if found != [usual] and not self._endless:
-            raise ThirdClassError(
-                "The labels have three values, -1, 0 and 1, and the model has only yes and no. "
-                f"This run saw {tallied(self._seen)}. {_REMEDY}."
-            )
-        learner.negative = int(usual)
-        return batch if found == [usual] else _without(batch, "0" if usual == "-1" else "-1")
+
+    def _name(self, label: Label) -> Label:
+        taught = self._state.vocabulary
+        if type(label) is bool:
+            return taught.sides.get(str(label), label)
+        return taught.classes.get(spelling(label), label)
 
     @property
     def only_one(self) -> bool:
-        return self._state.learner.class_labels.count(0) == 1
+        return sum(map(bool, self._state.learner.class_labels)) == 1
 
     def notice_only_one(self) -> None:
         if (
@@ -74,8 +69,9 @@ class Classes:
 
     def describe_only_one(self) -> str:
         state = self._state
-        meaning = "no" if state.learner.class_labels[0] else "yes"
-        same = f"Every answer is the same: all {state.learner.labels:,} labels mean {meaning}."
+        same = (
+            f"Every answer is the same: all {state.learner.labels:,} labels {only_answer(state)}."
+        )
         if state.join is not None:
             remedy = "Name the actions with --positive (a click) and --negative (an impression)."
             return f"{same} {remedy}\n{state.join.describe()}"
@@ -88,18 +84,22 @@ class Classes:
             [
                 same,
                 *([f"The label values are: {tallied(self._seen)}."] if self._seen else []),
-                f"Check {' '.join(named) or '--label'}: a model needs both yes and no.",
+                f"Check {' '.join(named) or '--label'}: a model needs two classes or more.",
             ]
         )
 
 
-def _without(batch: Batch, value: str) -> Batch:
-    """Reject the labels that were written as `value`."""
-    assert batch.labels and batch.labels.notes
-    origin, positions, excerpts = batch.labels.notes
-    good = np.array(batch.answers) != value
-    fault = Fault("unknown_label", f"the label {value} would be a third class. {_REMEDY}")
+def _without(batch: Batch, classes: list[Label]) -> Batch:
+    """Reject the labels that would be one class too many."""
+    if not classes:
+        return batch
+    labels = batch.labels
+    assert labels and labels.notes
+    origin, positions, excerpts = labels.notes
+    is_bad = np.array([*(name in classes for name in labels.classes), False])
+    good = ~(is_bad[labels.y] | is_bad[-1 if labels.known is None else labels.known])
+    fault = Fault("unknown_label", f"a model has at most {MAX_CLASSES} classes")
     chunk = Chunk(str(origin), list(positions), list(excerpts))
     rejects = chunk.rejects(dict.fromkeys(np.flatnonzero(~good).tolist(), fault))
-    labels = batch.labels.take(good) if good.any() else None
-    return replace(batch, labels=labels, rejects=batch.rejects + rejects)
+    kept = labels.take(good) if good.any() else None
+    return replace(batch, labels=kept, rejects=batch.rejects + rejects)

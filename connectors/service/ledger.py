@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 from ..disk import trouble
@@ -30,6 +31,7 @@ class Ledger:
     ) -> None:
         self.state = state
         self.changes = 1  # goes up with every change; resuming may have changed settings
+        self.repeats = 0  # votes that this run has passed over
         self.failures = 0  # of checkpoints
         self._rejects = RejectsFile(folder, state.rejects_bytes)
         self._folder, self._checkpoints = folder, checkpoints
@@ -46,7 +48,9 @@ class Ledger:
     def take(self, batch: Batch) -> None:
         """Learn a batch and move the cursor. No checkpoint can fall between the two."""
         state = self.state
-        self._absorb(self._classes.admit(batch))
+        if batch.names is not None:
+            state.vocabulary.extend(batch.names)
+        self._absorb(self._without_repeats(self._classes.admit(replace(batch, names=None))))
         if batch.events is not None:
             if state.join is None:
                 state.join = Join(state.vocabulary, state.catalog)
@@ -55,6 +59,19 @@ class Ledger:
         self._classes.notice_only_one()
         state.cursor |= batch.cursor
         self.changes += 1
+
+    def _without_repeats(self, batch: Batch) -> Batch:
+        """Exports overlap, and a vote that an earlier one gave counts once."""
+        state = self.state
+        if batch.labels is None or batch.exported is None:
+            return batch
+        state.exported = state.exported if batch.exported else 0
+        is_new = ~state.learner.has_votes(batch.labels, besides_latest=state.exported)
+        state.exported += sum(map(bool, compress(batch.labels.items or (), is_new)))
+        self.repeats += len(is_new) - int(is_new.sum())
+        if is_new.all():
+            return batch
+        return replace(batch, labels=batch.labels.take(is_new) if is_new.any() else None)
 
     def close_idle_searches(self) -> None:
         if self.state.join is not None:
@@ -93,7 +110,8 @@ class Ledger:
     @property
     def save_is_due(self) -> bool:
         # Progress is no use to a run that will end with one class, and would bind its options.
-        return self._saves.due and (self._endless or all(self.state.learner.class_labels))
+        has_several = sum(map(bool, self.state.learner.class_labels)) > 1
+        return self._saves.due and (self._endless or has_several)
 
     def save(self) -> bool:
         """Write a checkpoint if anything changed. Return whether the disk is now up to date."""

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from ..errors import UserError
 from ..feed.batch import Batch, Source
-from .classes import ThirdClassError
 from .ledger import Ledger
 from .pace import Pace
 from .read_ahead import Arrival, ReadAhead
@@ -36,12 +35,7 @@ class Service:
         """Learn until the input ends or `stop` is called, and save. Return whether it ended."""
         with closing(self._feed):
             for arrival in self._feed:
-                try:
-                    self._turn(arrival)
-                except ThirdClassError:
-                    if self._ledger.state.saved_time:  # else other options can still read it all
-                        self._save()
-                    raise
+                self._turn(arrival)
                 if self._updates.due:
                     self._update()
                     show(self.status, self._last.backlog)

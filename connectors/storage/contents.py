@@ -18,7 +18,7 @@ from ..formats.search.join import Join
 from . import migrations
 
 VERSION = 2
-_PLAIN = ("cursor", "rejected", "rejects_bytes", "last_label_time", "saved_time")
+_PLAIN = ("cursor", "rejected", "rejects_bytes", "exported", "last_label_time", "saved_time")
 
 
 @dataclass
@@ -31,6 +31,7 @@ class State:
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     rejected: dict[str, int] = field(default_factory=dict)  # by reason
     rejects_bytes: int = 0  # the length of the rejects file
+    exported: int = 0  # the votes on items that the latest export has given
     last_label_time: float | None = None
     saved_time: float | None = None
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..disk import file_mode, private, writing
 from ..errors import UserError
+from ..terminal import quoted
 from . import rejects
 from .checkpoints import Checkpoints
 from .contents import State
@@ -29,12 +30,19 @@ def open_state(folder: Path) -> State:
 
 
 def open_model(folder: Path) -> State:
-    """Like `open_state`, for a command that needs a model which tells yes from no."""
+    """Like `open_state`, for a command that needs a model which tells classes apart."""
     state = open_state(folder)
-    if 0 in state.learner.class_labels:
-        answer = "no" if state.learner.class_labels[0] else "yes"
-        raise UserError(f"Every label in {folder} means {answer}, so it can predict nothing yet.")
+    if sum(map(bool, state.learner.class_labels)) < 2:
+        raise UserError(
+            f"All labels in {folder} {only_answer(state)}, so it can predict nothing yet."
+        )
     return state
+
+
+def only_answer(state: State) -> str:
+    """Say what the labels of a state with one class are."""
+    classes, c = state.learner.classes, state.learner.class_labels.index(state.learner.labels)
+    return f"mean {('no', 'yes')[c]}" if classes.is_yes_no else f"are {quoted(classes.names[c])}"
 
 
 def known_teachers(folder: Path) -> set[str]:

@@ -15,6 +15,7 @@ def from_version_1(plain: dict[str, Any], join: bytes, arrays: dict[str, Array])
         arrays["notes"]["excerpt"] = arrays["exhibits"]["note"]["excerpt"] = b""
     arrays["catalog"] = np.zeros(0, np.uint8)
     vocabulary = {"numbers": dict.fromkeys(names), "characters": sum(map(len, names))}
+    vocabulary["labels"] = int(arrays["heads"]["labels"][0])
     if join:  # numeric names show that results had features, but not how many of them did
         counts = json.loads(join).get("counts", {})
         impressions = counts.get("impressions", 0)
@@ -27,7 +28,7 @@ def from_version_1(plain: dict[str, Any], join: bytes, arrays: dict[str, Array])
         key: _mark(value) if key.startswith("file:") else value
         for key, value in plain["cursor"].items()
     }
-    return plain | {"vocabulary": vocabulary, "cursor": cursor}
+    return plain | {"vocabulary": vocabulary, "cursor": cursor, "exported": 0}
 
 
 def _mark(mark: dict[str, Any]) -> dict[str, Any]:

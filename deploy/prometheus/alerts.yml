@@ -127,9 +127,11 @@ groups:
       # The model has only ever seen one class; or a feed with both has lost one.
       - alert: StreamSVMOneClass
         expr: |
-          stream_svm_class_labels_total == 0 and ignoring (class) stream_svm_labels_total >= 100
-          or increase(stream_svm_class_labels_total[1h]) == 0
-            and ignoring (class) increase(stream_svm_labels_total[1h]) > 10000
+          (
+            stream_svm_class_labels_total == 0 and ignoring (class) stream_svm_labels_total >= 100
+            or increase(stream_svm_class_labels_total[1h]) == 0
+              and ignoring (class) increase(stream_svm_labels_total[1h]) > 10000
+          ) unless ignoring (class) count without (class) (increase(stream_svm_class_labels_total[1h]) > 0) > 1
         for: 5m
         labels:
           severity: warning

@@ -45,3 +45,10 @@ def edited(records: Array, **fields: Any) -> Array:
     for name, value in fields.items():
         copy[name] = value
     return copy
+
+
+def widened(array: Array, columns: int) -> Array:
+    """Return a copy with so many columns. A single one is repeated, and the others are zeros."""
+    wide = aligned_zeros(len(array), np.zeros((0, columns), array.dtype))
+    wide[:, : max(array.shape[1], 2)] = array
+    return wide

@@ -1,7 +1,7 @@
 """Columns whose values repeat: teachers, labels, categories."""
 
-from collections.abc import Callable, Hashable, Sequence
-from itertools import count
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import compress, count, filterfalse
 from typing import Any
 
 import numpy as np
@@ -27,3 +27,27 @@ def numbered[T](values: Sequence[T]) -> tuple[list[T], Array]:
     """Return the distinct values in order of first sight, and each value's place among them."""
     places = dict(zip(dict.fromkeys(values), count()))
     return list(places), np.fromiter(map(places.__getitem__, values), np.int64, len(values))
+
+
+class Roster[T]:
+    """Numbers ids in order of arrival."""
+
+    def __init__(self, ids: Iterable[T] = ()) -> None:
+        self.numbers = dict(zip(ids, count()))
+
+    def enrol(self, ids: Sequence[T]) -> Array:
+        """Return the ids' numbers, giving the next ones to those that have none."""
+        numbers = self.numbers
+        new = list(filterfalse(numbers.__contains__, dict.fromkeys(ids)))
+        numbers.update(zip(new, range(len(numbers), len(numbers) + len(new)), strict=True))
+        return np.fromiter(map(numbers.__getitem__, ids), np.int64, len(ids))
+
+    def withdraw(self, known: int) -> None:
+        """Take back the numbers from `known` on, whose first label has not been learned yet."""
+        for _ in range(len(self.numbers) - known):
+            self.numbers.popitem()
+
+    def keep(self, chosen: Array) -> Array:
+        """Forget the ids that a mask leaves out. Return each old number's new one, or -1."""
+        self.numbers = dict(zip(compress(self.numbers, chosen.tolist()), count()))
+        return np.where(chosen, np.cumsum(chosen) - 1, -1)

@@ -1,4 +1,4 @@
-"""A batch of labels, and the rules for what counts as a label or a teacher's id."""
+"""A batch of labels, and the rules for ids and weights."""
 
 import math
 import reprlib
@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._native.arrays import Array, record
+from .classes import Label
 from .distinct import each_once
-from .encoding import encode_records
-from .rows import ITEMS_END, NO_INDICES, WORDS_END, Rows
+from .rows import NO_INDICES, Rows
 
 ANONYMOUS = "(anonymous)"  # labels without a teacher share one budget and one reputation
 MAX_ID_LENGTH = 1000
 MIN_WEIGHT, MAX_WEIGHT = 1e-30, 1e12  # a smaller one counts as 0
-CLASSES: dict[Any, int] = {1: 1, 0: 0, -1: 0}  # True and False hash as 1 and 0
-# What kernels know of a label besides its row. An item or a query is a hash, and 0 if absent.
+# What kernels know of a label besides its row. Each is 0 if absent, and so `known` is a class + 1.
 CONTEXT = record(
-    tag="i4", item="i4", query="i4", search="i4", place="i4", page_labels="i4", page_clicks="i4"
+    **dict.fromkeys(("tag", "item", "query", "search"), "i4"),
+    **dict.fromkeys(("place", "page_labels", "page_clicks", "known"), "i4"),
 )
 
 
@@ -44,7 +44,7 @@ class Labels(NamedTuple):
     """Labels in the order of their arrival. Every interface hands the learner these."""
 
     rows: Rows  # features and words
-    y: Array  # bool
+    y: Array  # places in `classes`
     teachers: Sequence[str]
     items: Sequence[str | None] | None = None  # what was labelled
     notes: Notes | None = None
@@ -52,26 +52,23 @@ class Labels(NamedTuple):
     tags: Array | None = None  # int32, and not 0 for a label that may yet be taken back
     implied: Array = NO_INDICES  # hashed indices that are 0, not absent, in rows that lack them
     searches: Searches | None = None
+    classes: Sequence[Label] = (False, True)
+    known: Array | None = None  # the place of the item's known answer, or -1
 
     def context(self) -> Array:
-        """Return a record of CONTEXT for each label."""
+        """Return a record of CONTEXT for each label. The learner numbers items and classes."""
         context = np.zeros(len(self.y), CONTEXT)
         context["tag"], context["place"] = 0 if self.tags is None else self.tags, -1
-        if self.items is not None:
-            context["item"] = each_once(_key, self.items)
         if self.searches is not None:
             context["search"], queries, context["place"] = self.searches
             context["query"] = each_once(_key, queries)
             context["page_labels"], context["page_clicks"] = pages_of(context["search"], self.y).T
         return context
 
-    def with_items(self) -> Rows:
-        """Return the rows, each with its item's id: judges learn it, and the model does not."""
-        if self.items is None or self.searches is not None:  # a result's row has its id already
-            return self.rows
-        items, _ = encode_records([{"item": item} for item in self.items])
-        indices = WORDS_END + items.indices % (ITEMS_END - WORDS_END)
-        return self.rows.beside(items._replace(indices=indices))
+    def said(self) -> list[Label]:
+        """Return the classes that a label or a known answer has."""
+        codes = self.y if self.known is None else np.append(self.y, self.known[self.known >= 0])
+        return [self.classes[code] for code in np.flatnonzero(np.bincount(codes)).tolist()]
 
     def take(self, mask: Array) -> Labels:
         """Return the labels that a mask chooses."""
@@ -84,8 +81,13 @@ class Labels(NamedTuple):
 
         notes = self.notes and Notes(*map(kept, self.notes))
         searches = self.searches and Searches(*map(kept, self.searches))
-        columns = {n: kept(getattr(self, n)) for n in ("y", "teachers", "items", "weights", "tags")}
+        names = "y", "teachers", "items", "weights", "tags", "known"
+        columns = {name: kept(getattr(self, name)) for name in names}
         return self._replace(rows=self.rows.take(mask), notes=notes, searches=searches, **columns)
+
+
+def place_items(context: Array, items: Array, known: Array) -> None:
+    context["item"], context["known"] = items, known
 
 
 def pages_of(search: Array, c: Array) -> Array:
@@ -135,34 +137,6 @@ def item_id(value: object) -> str | None:
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return str(value)
     raise ValueError(f"An item's id must be a string or a number, not {reprlib.repr(value)}.")
-
-
-def classes_of(y: Any, count: int, negative: int | None = None) -> tuple[Array, int | None]:
-    """Return whether each of `count` labels is positive, and which number means no.
-
-    `negative` is what that number has been so far. It is None until a label shows it.
-
-    >>> classes_of([1, -1], 2)
-    (array([ True, False]), -1)
-    """
-    labels = np.asarray(y)
-    if labels.shape != (count,):
-        raise ValueError(f"There are {count} rows, but the labels have the shape {labels.shape}.")
-    if labels.dtype.kind not in "biuf" or not np.all((labels == 0) | (np.abs(labels) == 1)):
-        for label in labels.tolist():
-            if not isinstance(label, int | float | np.number | np.bool_) or label not in CLASSES:
-                raise unknown_label(label)
-    found = {number for number in (0, -1) if number == negative or np.any(labels == number)}
-    if len(found) > 1:
-        raise ValueError(
-            "Labels of both 0 and -1 would merge two classes, and the model has only yes and no. "
-            "Write no in one way, or use river's OneVsRestClassifier for three classes."
-        )
-    return np.asarray(labels == 1), min(found, default=None)
-
-
-def unknown_label(value: object) -> ValueError:
-    return ValueError(f"A label must be True/False, 1/0 or 1/-1, not {reprlib.repr(value)}.")
 
 
 def weights_of(w: Any, count: int) -> Array:

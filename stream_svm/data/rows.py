@@ -7,7 +7,8 @@ import numpy as np
 
 from .._native.arrays import Array
 
-# The hashed space that kernels index: named features, then words of free text, then item ids.
+# The hashed space that kernels index: named features, then words of free text. The last part
+# holds only the ids of items in states from format 1, and is never given weight.
 NAMED = 1 << 20
 WORDS_END = 2 * NAMED
 ITEMS_END = WORDS_END + NAMED // 2

@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from .._native.arrays import Array, aligned_zeros
-from ..state import State
+from ..data.classes import Classes
+from ..state import Memory, State
 from ..trust.evidence import Evidence
 from ..window.anchor import Past
+from ..window.items import Items
 from ..window.pairs import remember_pairs
 from . import migrations
 from .checks import check
@@ -23,17 +25,19 @@ FORMAT = 2
 # For each array of records in the state, its stored fields by type.
 RECORDS = {
     "model.heads": {"i8": "features columns", "f8": "unit slope offset"},
-    "model.features": {"f4": "w served steps scale", "f8": "centre", "i4": "column"},
+    "model.features": {"f4": "scale", "f8": "centre", "i4": "column"},
+    "model.weights": {"f4": "w served steps"},
     "budgets.heads": {"f8": "C epsilon class_weight smoothing"},
     "budgets.everyone": {"f8": "U A r2", "i4": "labels support_vectors"},
     "budgets.accounts": {"f8": "U A r2", "i4": "labels support_vectors"},
     "window.heads": {"i8": "labels class_labels rows entries truth_since reversals reversed_at"},
     "window.rows": {
         "i8": "stop mark",
-        "f8": "a u",
-        "f4": "trust honesty score forecast weight",
+        "f8": "u",
+        "f4": "trust honesty forecast weight",
         "i4": "tag item query search teacher",
-        "i2": "bin c",
+        "i2": "bin c likeliest",
+        "i1": "side predicted",
     },
     "window.notes": {"i4": "origin", "i8": "position", "S116": "excerpt"},
     "schedule.heads": {
@@ -41,17 +45,18 @@ RECORDS = {
         "f8": "usual_error surge suspect_mass",
     },
     "beliefs.heads": {
-        "i8": "teachers can_judge undecided tolerance",
-        "f8": "click_rate busy dissent most_dissent bin_scale bin_offset",
-        "f4": "likelihood newcomer",
+        "i8": "teachers can_judge undecided is_crowd tolerance",
+        "f8": "ordinary click_rate busy dissent most_dissent bin_scale bin_offset",
+        "f4": "likelihood tilt newcomer",
     },
     "beliefs.teachers": {
         "i8": "labels positives last_seen",
+        "f4": "accuracy",
         "i2": "fold ruling tolerance pattern",
         "?": "named is_pooled has_origin",
     },
     "past.weights": {"f4": "anchor stiffness solved"},
-    "past.credits": {"i4": "teacher slot", "f4": "anchor stiffness"},
+    "past.credits": {"i4": "teacher slot plane", "f4": "anchor stiffness"},
     "past.labels": {"i4": "teacher item query", "i1": "c"},
     "evidence.kept": {
         "i8": "number position",
@@ -65,29 +70,33 @@ PLAIN = {
     "model.indices": "i4",
     "window.slots": "i4",
     "window.values": "f8",
+    "window.duals": "f8",
+    "items.known": "i2",
+    "items.opinions": "f4",
     "beliefs.current": "f4",
     "beliefs.origin": "f4",
     "beliefs.judges": "f4",
 }
+# These have a last axis by plane.
+BY_PLANE = "model.weights", "window.duals", "beliefs.judges", "past.weights", "items.opinions"
 
 type Header = dict[str, Any]
 
 
-def pack(header: Header, state: State, past: Past, kept: Array) -> dict[str, Array]:
+def pack(header: Header, state: State, memory: Memory) -> dict[str, Array]:
     """Return the arrays to store. Most are views, so store them before learning more."""
-    text = json.dumps({"format": FORMAT} | header, default=lambda number: number.item())
-    stored, memory = (
-        {"learner": np.frombuffer(text.encode(), np.uint8)},
-        _by_name(state, past, kept),
-    )
-    stored |= {name: np.asarray(memory[name], kind) for name, kind in PLAIN.items()}
+    header = header | {"format": FORMAT, "classes": memory.classes.names}
+    header |= {"items": memory.items.ids(), "origins": list(memory.evidence.origins)}
+    text = json.dumps(header, default=lambda number: number.item())
+    stored, held = {"learner": np.frombuffer(text.encode(), np.uint8)}, _by_name(state, memory)
+    stored |= {name: np.asarray(held[name], kind) for name, kind in PLAIN.items()}
     for name in RECORDS:
         for field, kind in _fields(name).items():
-            stored[f"{name}.{field}"] = np.asarray(memory[name][field], kind)
+            stored[f"{name}.{field}"] = np.asarray(held[name][field], kind)
     return stored
 
 
-def unpack(stored: Mapping[str, Array]) -> tuple[Header, State, Past, Array]:
+def unpack(stored: Mapping[str, Array]) -> tuple[Header, State, Memory]:
     """Return what `pack` was given, in any release. Raises ValueError or KeyError if it cannot."""
     if "learner" not in stored:
         raise ValueError("This archive holds no stream-svm model.")
@@ -100,30 +109,40 @@ def unpack(stored: Mapping[str, Array]) -> tuple[Header, State, Past, Array]:
             "Upgrade stream-svm."
         )
     blank = State.blank()
-    memory = _by_name(blank, Past(), Evidence().kept)
+    held = _by_name(blank, Memory())
     for name, kind in PLAIN.items():
-        memory[name] = aligned_zeros(len(stored[name]), memory[name])
-        _fill(memory[name], stored, name, kind)
+        held[name] = _room_for(stored[name], held[name], name)
+        _fill(held[name], stored, name, kind)
     for name in RECORDS:
         fields = _fields(name)
-        memory[name] = aligned_zeros(len(stored[f"{name}.{min(fields)}"]), memory[name])
+        held[name] = _room_for(stored[f"{name}.{min(fields)}"], held[name], name)
         for field, kind in fields.items():
-            _fill(memory[name][field], stored, f"{name}.{field}", kind)
+            _fill(held[name][field], stored, f"{name}.{field}", kind)
     state = State._make(
-        type(part)._make(memory[f"{owner}.{name}"] for name in part._fields)
+        type(part)._make(held[f"{owner}.{name}"] for name in part._fields)
         for owner, part in blank._asdict().items()
     )
-    past = Past(**{name: memory[f"past.{name}"] for name in vars(Past())})
-    check(state, past, memory["evidence.kept"], header)
+    past = Past(**{name: held[f"past.{name}"] for name in vars(Past())})
+    items = Items(header["items"], held["items.known"], held["items.opinions"])
+    evidence = Evidence(header["origins"], held["evidence.kept"])
+    memory = Memory(Classes(header["classes"]), past, items, evidence)
+    check(state, memory, header)
     remember_pairs(state.window, past.labels)
     state.model.rebuild_slots()
-    return header, state, past, memory["evidence.kept"]
+    return header, state, memory
 
 
-def _by_name(state: State, past: Past, kept: Array) -> dict[str, Array]:
+def _by_name(state: State, memory: Memory) -> dict[str, Array]:
     parts = {owner: part._asdict() for owner, part in state.used()._asdict().items()}
-    parts |= {"past": vars(past), "evidence": {"kept": kept}}
+    parts |= {"past": vars(memory.past), "evidence": {"kept": memory.evidence.kept}}
+    parts["items"] = {"known": memory.items.answers(), "opinions": memory.items.opinions}
     return {f"{owner}.{name}": array for owner in parts for name, array in parts[owner].items()}
+
+
+def _room_for(stored: Array, blank: Array, name: str) -> Array:
+    if name in BY_PLANE:
+        blank = np.zeros((0, *blank.shape[1:-1], stored.shape[-1]), blank.dtype)
+    return aligned_zeros(len(stored), blank)
 
 
 def _fields(name: str) -> dict[str, str]:

@@ -21,10 +21,11 @@ _ZEROS = {
         ("window.heads", "reversals reversed_at", "i8", "heads"),
         ("budgets.heads", "smoothing", "f8", "heads"),
         ("beliefs.heads", "click_rate busy", "f8", "heads"),
+        ("beliefs.heads", "is_crowd", "i8", "heads"),
+        ("beliefs.teachers", "accuracy", "f4", "teachers"),
         ("beliefs.teachers", "pattern", "i2", "teachers"),
         ("beliefs.teachers", "is_pooled", "?", "teachers"),
-        ("past.weights", "stiffness", "f4", "features"),
-        ("past.credits", "teacher slot", "i4", None),
+        ("past.credits", "teacher slot plane", "i4", None),
         ("past.credits", "anchor stiffness", "f4", None),
         ("past.labels", "teacher item query", "i4", None),
         ("past.labels", "c", "i1", None),
@@ -38,7 +39,7 @@ def from_format_1(
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """Format 1 stored records as they lay in memory, with one head for the whole learner.
 
-    It kept values as float32, and had no zeros, weights, tags, items or counts by class.
+    It had float32 values, two classes, and no zeros, weights, tags, items or counts by class.
     """
     heads, features, rows, teachers = (old[n] for n in ("heads", "features", "rows", "teachers"))
     owners = "model", "budgets", "window", "schedule", "beliefs"
@@ -62,25 +63,45 @@ def from_format_1(
     positives = np.ceil(np.sum(rows["c"] == 1) * heads["labels"] / max(len(rows), 1)).astype("i8")
     given = (np.bincount(rows["teacher"], w, len(teachers)) for w in (rows["c"], None))
     yes_rates = (next(given) + positives / max(heads["labels"][0], 1)) / (next(given) + 1)
-    more_bins = (0, 0), (0, 0), (0, 258), (0, 0)
+    more_bins = (0, 0), (0, 0), (0, 292), (0, 0)
     for name, (kind, like) in _ZEROS.items():
         new[name] = np.zeros(len(old[like]) if like else 0, kind)
-    return header | {"negative": None, "resolved_teachers": 0}, new | {
+    by_plane = {f"model.weights.{name}": features[name] for name in ("w", "served", "steps")} | {
+        "past.weights.anchor": features["anchor"],
+        "past.weights.stiffness": np.zeros(len(features), "f4"),
+        "past.weights.solved": features["w"],
+        "window.duals": rows["a"],
+        "beliefs.judges": features["judges"],
+        "items.opinions": np.zeros(0, "f4"),
+    }
+    new |= {name: array[..., None] for name, array in by_plane.items()}
+    more_classes, counts = (
+        ((0, 0), (0, 126)),
+        np.column_stack([heads["labels"] - positives, positives]),
+    )
+    classes = ["", 1] if heads["labels"][0] else [None, None]  # no was 0 or -1
+    return header | {"classes": classes, "items": [], "resolved_teachers": 0}, new | {
+        "beliefs.heads.tilt": np.ones((1, 8), "f4"),
+        "beliefs.heads.ordinary": np.ones(1),
+        "items.known": np.zeros(1, "i2"),
+        "budgets.heads.class_weight": np.pad(
+            heads["class_weight"], more_classes, constant_values=1
+        ),
+        "window.rows.side": rows["c"].astype("i1"),
+        "window.rows.predicted": (rows["score"] > 0).astype("i1"),
+        "window.rows.likeliest": np.full(len(rows), -1, "i2"),
         "model.heads.columns": centred.sum(dtype="i8", keepdims=True),
         "model.features.column": (np.cumsum(centred) * centred).astype("i4"),
         "model.features.centre": features["centre"].astype("f8"),
         "model.indices": features["index"],
-        "window.heads.class_labels": np.column_stack([heads["labels"] - positives, positives]),
+        "window.heads.class_labels": np.pad(counts, more_classes),
         "window.rows.weight": np.ones(len(rows), "f4"),
         "window.rows.forecast": (heads["slope"] * rows["score"] + heads["offset"]).astype("f4"),
         "window.slots": old["slots"],
         "window.values": old["values"].astype("f8"),
-        "past.weights.anchor": features["anchor"],
-        "past.weights.solved": features["w"],
         "beliefs.teachers.positives": np.rint(teachers["labels"] * yes_rates).astype("i8"),
         # It had one level of keenness, and no evidence in the other bins.
         "beliefs.heads.likelihood": np.pad(heads["likelihood"], more_bins, constant_values=1),
         "beliefs.current": teachers["beliefs"],
         "beliefs.origin": teachers["origin"],
-        "beliefs.judges": features["judges"],
     }

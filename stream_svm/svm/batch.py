@@ -9,8 +9,9 @@ from scipy import sparse
 
 from .._native.arrays import Array
 from .._native.sparse import square_norms
+from ..data.classes import signs_of
 from ..data.distinct import numbered
-from ..data.labels import classes_of, teacher_id
+from ..data.labels import teacher_id
 from ..data.matrices import checked_csr
 from ..data.rows import Rows
 from ..data.tables import ids_of
@@ -86,7 +87,7 @@ def _problem(X: Any, y: Any, teacher: Any, lam: float, epsilon: float) -> Proble
     return Problem(
         X=rows,
         square_norms=squares,
-        y=np.where(classes_of(y, m)[0], 1, -1),
+        y=signs_of(y, m),
         c=np.zeros(m, np.int8),
         teacher=numbered(ids_of(teacher, m, teacher_id, "teacher"))[1].astype(np.int32),
         u=np.ones(m),

@@ -8,7 +8,8 @@ Labels have weights u_i and dual variables a_i in [0, u_i]. For teacher t and cl
 
 With u = 1 and one class this is the constraint of Dekel and Shamir, "Good Learners for Evil
 Teachers", ICML 2009. It counts weight so that a banned flooder does not drag the mean down, and
-goes by class so that it does not bind on honest teachers who see many positives.
+goes by class so that it does not bind on honest teachers who see many positives. With more
+than two classes, all labels count as of class 1, and a label's a_i is half its sum over the planes.
 """
 
 from typing import Any, NamedTuple
@@ -17,10 +18,11 @@ import numpy as np
 
 from .._native.arrays import Array, copy_records, grown, record
 from .._native.compiling import inner_kernel, kernel
+from ..data.classes import MAX_CLASSES
 
 # The sums for one teacher, or for everyone. Index 0 is the negative class.
 ACCOUNT = record(U="2f8", A="2f8", r2="f8", labels="i4", support_vectors="i4")
-_HEAD = record(C="f8", epsilon="f8", class_weight="2f8", smoothing="f8")
+_HEAD = record(C="f8", epsilon="f8", class_weight=("f8", MAX_CLASSES), smoothing="f8")
 
 
 class Budgets(NamedTuple):
@@ -46,7 +48,9 @@ class Budgets(NamedTuple):
         return self._replace(accounts=self.accounts[: len(teachers)].compress(teachers))
 
     def set_terms(self, C: float, epsilon: float, class_weight: Any, smoothing: float) -> None:
-        self.heads[0] = C, epsilon, class_weight, smoothing
+        """Classes past those in `class_weight` weigh 1."""
+        self.heads[0] = C, epsilon, 1, smoothing
+        self.head["class_weight"][: len(class_weight)] = class_weight
 
     def recount(self, teacher: Array, c: Array, u: Array, a: Array, teachers: int) -> None:
         """Make the accounts those of these labels."""
@@ -60,6 +64,12 @@ class Budgets(NamedTuple):
         out = np.empty(teachers)
         _fill_budgets(self.accounts, self.everyone, self.head["epsilon"], out)
         return out
+
+
+@kernel
+def mass_share(planes: int) -> float:
+    """A mistake moves two planes, if there are several: the label's class's, and its rival's."""
+    return 1.0 if planes == 1 else 0.5
 
 
 @inner_kernel

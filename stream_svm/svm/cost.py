@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from .._native.arrays import Array
+from ..data.classes import MAX_CLASSES, Classes
 from ..settings import ClassWeight
 
 _FEW_LABELS = 6000
@@ -16,13 +17,15 @@ SMOOTHING = 2.0
 _SMOOTH_COST = 0.5  # such labels are mostly chance, and must be fitted less closely
 
 
-def class_weights(wanted: ClassWeight, counts: Array, is_lopsided: bool) -> Array:
-    """Return the weights of no and yes, of which there are `counts`."""
-    weights: Array = np.ones(2)
+def class_weights(wanted: ClassWeight, classes: Classes, counts: Array, is_lopsided: bool) -> Array:
+    """Return the weight of each class, of which there are `counts`."""
+    weights: Array = np.ones(len(counts))
     if isinstance(wanted, Mapping):
-        weights[:] = wanted.get(0, wanted.get(-1, 1)), wanted.get(1, 1)
+        weights[:] = [wanted.get(name, 1) for name in classes.names]
+        if classes.is_yes_no:
+            weights[:] = wanted.get(0, wanted.get(-1, 1)), wanted.get(1, 1)
     elif wanted == "balanced":
-        weights = counts.sum() / counts / 2
+        weights = counts.sum() / counts / len(counts)
     elif wanted == "auto" and is_lopsided:
         weights = counts.min() / counts
     return weights
@@ -40,14 +43,17 @@ def default_cost(marks: Array, c: Array, windows: float, *, is_smooth: bool) -> 
 
 def _copies(marks: Array, c: Array, windows: float) -> float:
     """Return how often the typical label is merely repeated, and so would be overfitted."""
-    keys = np.sort(marks << 1 | c)
-    is_repeat = np.diff(keys >> 1) == 0
-    if np.count_nonzero(is_repeat) < len(keys) / 3 or not 0 < c.sum() < len(c):
+    keys = np.sort(marks * MAX_CLASSES + c)
+    is_repeat = np.diff(keys // MAX_CLASSES) == 0
+    by_chance = 1 - np.sum((np.bincount(c) / max(len(c), 1)) ** 2)  # that two labels differ
+    if np.count_nonzero(is_repeat) < len(keys) / 3 or not (len(c) and by_chance):
         return 1.0
     starts = np.flatnonzero(np.concatenate([[True], ~is_repeat]))
-    counts, positives = np.diff(starts, append=len(keys)), np.add.reduceat(keys & 1, starts)
+    counts = np.diff(starts, append=len(keys))
+    alike = np.unique_counts(keys).counts
+    same = np.add.reduceat(np.repeat(alike, alike), starts)
     # Repeats whose labels differ are fresh opinions. Cohen's kappa says how far they are copies.
-    differ = np.sum(positives * (counts - positives) / np.maximum(counts - 1, 1))
-    kappa = 1 - differ / counts[counts > 1].sum() / np.var(c)
+    differ = np.sum((counts**2 - same) / np.maximum(counts - 1, 1))
+    kappa = 1 - differ / counts[counts > 1].sum() / by_chance
     repeats = 1 + (np.median(counts) - 1) * windows
     return float(repeats ** (max(kappa, 0) ** 2))

@@ -1,33 +1,34 @@
 """The linear model: which features it has, how it scales them, and their weights.
 
+Two classes have one *plane* of weights, for the second class against the first. More have one for
+each class against the rest.
+
 A single dual step is noisy, so a feature's served weight is the mean of its weights after each of
 its steps, starting from the last solve. A rare feature moves at once, and a common one slowly.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._native.arrays import Array, copy_of, grown, record
+from .._native.arrays import Array, copy_of, grown, record, widened
 from ..data.encoding import feature_indices
 from ..data.rows import ITEMS_END, NO_INDICES, Rows
-from .scoring import BIAS, fill_log_odds, sigmoid
+from .scoring import BIAS, fill_logits, probabilities_of
 
 # Hashed indices get slots in order of first sight, so that common features share cache lines
 # and memory follows the features in use. A raw value x counts as (x − centre) · scale, and an
 # absent one as 0. So a zero differs from an absent value only in a *column*, a feature with a
-# centre, and the window keeps no other zeros. Two records fill a cache line.
+# centre, and the window keeps no other zeros.
 _FEATURE = record(
-    w="f4",
-    served="f4",  # the mean of w over the feature's recent steps
-    steps="f4",
-    scale="f4",
     centre="f8",
+    scale="f4",
     entry="i4",  # its latest place in the window, by which collisions are merged
     column="i4",  # its number, from 1, among those that have ever had a centre; else 0
 )
+_WEIGHT = record(w="f4", served="f4", steps="f4")  # `served` is the mean of w over recent steps
 _HEAD = record(
     features="i8",
     columns="i8",
@@ -38,38 +39,55 @@ _HEAD = record(
 
 
 class Model(NamedTuple):
-    """`indices` and `features` go by slot, and have room to spare."""
+    """`indices`, `features` and `weights` go by slot, and have room to spare."""
 
     heads: Array
     slot_of: Array  # by hashed index; BIAS for one that is unseen. Untouched pages cost nothing
     indices: Array
     features: Array
+    weights: Array  # by slot and plane
 
     @classmethod
     def blank(cls) -> Model:
         heads, features = np.zeros(1, _HEAD), np.zeros(1, _FEATURE)
         heads["features"] = heads["unit"] = heads["slope"] = features["scale"][BIAS] = 1
-        return cls(heads, np.zeros(ITEMS_END, np.int32), np.zeros(1, np.int32), features)
+        slot_of, indices = np.zeros(ITEMS_END, np.int32), np.zeros(1, np.int32)
+        return cls(heads, slot_of, indices, features, np.zeros((1, 1), _WEIGHT))
 
     @property
     def head(self) -> Any:
         return self.heads[0]
 
+    @property
+    def planes(self) -> int:
+        return int(self.weights.shape[1])
+
     def used(self) -> Model:
         """Return a view without the spare room."""
-        count = self.head["features"]
-        return Model(self.heads, self.slot_of, self.indices[:count], self.features[:count])
+        return self._by_slot(lambda array: array[: self.head["features"]])
 
     def frozen(self) -> Model:
         """Return a model that scores as this one does now, whatever this one goes on to learn."""
-        used = self.used()
-        return used._replace(heads=used.heads.copy(), features=copy_of(used.features))
+        return self.used()._by_slot(copy_of)._replace(heads=self.heads.copy())
 
     def with_room(self, more: int) -> Model:
-        wanted = self.head["features"] + more
-        return self._replace(
-            indices=grown(self.indices, wanted), features=grown(self.features, wanted)
-        )
+        return self._by_slot(lambda array: grown(array, self.head["features"] + more))
+
+    def with_planes(self, planes: int) -> Model:
+        """Return a model with a plane for one more class, which it does not predict yet."""
+        used = self.used()
+        weights = widened(used.weights, planes)
+        for name in "w", "served":
+            weights[name][:, 0] *= -1 if self.planes == 1 else 1
+            weights[name][BIAS, -1] = -1 / self.features["scale"][BIAS]
+        return used._replace(weights=weights)
+
+    def of_class(self, c: int) -> Model:
+        """Return a model of one plane, which speaks for a class against the others."""
+        used = self.used()
+        weights = np.zeros((len(used.weights), 1), _WEIGHT)
+        weights["served"][:, 0] = used._served(slice(None), c)
+        return used._replace(weights=weights)
 
     def rebuild_slots(self) -> None:
         """Fill `slot_of`, which is not stored."""
@@ -89,30 +107,33 @@ class Model(NamedTuple):
 
     def forget_steps(self) -> None:
         """Let every served weight move as quickly as a new feature's."""
-        self.used().features["steps"] = 0
+        self.used().weights["steps"] = 0
 
     def set_weights(self, w: Array, slope: float, offset: float, steadiness: float) -> None:
         """Serve a solution. Each feature's count of steps is multiplied by `steadiness`."""
-        features = self.used().features
-        features["w"] = features["served"] = w
-        features["steps"] *= steadiness
+        weights = self.used().weights
+        weights["w"] = weights["served"] = w
+        weights["steps"] *= steadiness
         self.head["slope"], self.head["offset"] = slope, offset
 
-    def log_odds(self, rows: Rows, implied: Array = NO_INDICES) -> Array:
-        """The indices in `implied` are 0 in the rows that lack them, as in a sparse matrix."""
-        out, met = np.empty(rows.count), np.empty(self.heads["columns"][0] // 64 + 1, np.int64)
-        arrays = self.heads, self.slot_of, self.features
-        fill_log_odds(arrays, rows, self.columns_among(implied), met, out)
+    def logits(self, rows: Rows, implied: Array = NO_INDICES) -> Array:
+        """Return them by row and plane. The indices in `implied` are 0 in rows that lack them."""
+        out = np.empty((rows.count, self.planes))
+        met = np.empty(self.heads["columns"][0] // 64 + 1, np.int64)
+        fill_logits(self, rows, self.columns_among(implied), met, out)
         return out
 
     def probabilities(self, rows: Rows) -> Array:
-        return sigmoid(self.log_odds(rows))
+        """Return them by row and class."""
+        return probabilities_of(self.logits(rows))
 
-    def shares(self, indices: Array, values: Array, names: Mapping[int, str]) -> dict[str, float]:
-        """Return what each named part of one row adds to its log-odds, largest in size first."""
+    def shares(
+        self, indices: Array, values: Array, names: Mapping[int, str], c: int
+    ) -> dict[str, float]:
+        """Return what each named part of one row adds for class `c`, largest in size first."""
         indices, entry = np.unique(indices, return_inverse=True)
         slots = self.slots_of(indices)
-        terms = self._terms(slots, np.bincount(entry, values)) * (slots != BIAS)
+        terms = self._terms(slots, np.bincount(entry, values), c) * (slots != BIAS)
         shares = defaultdict[str, float](float)
         for index, pull in zip(indices.tolist(), terms.tolist(), strict=True):
             if index in names:
@@ -157,15 +178,24 @@ class Model(NamedTuple):
         np.maximum.at(most, X.indices, X.values)
         return least[self._slots(names)], most[self._slots(names)]
 
-    def _terms(self, slots: Array, values: Array) -> Array:
+    def _terms(self, slots: Array, values: Array, c: int = 1) -> Array:
         """Return what each raw value adds to a score."""
         features = self.features[slots]
-        terms: Array = (values - features["centre"]) * features["scale"] * features["served"]
+        terms: Array = (values - features["centre"]) * features["scale"]
+        terms *= self._served(slots, c)
         return terms
+
+    def _served(self, slots: Any, c: int) -> Array:
+        served = self.weights["served"][slots]
+        own: Array = served[:, c] if self.planes > 1 else served[:, 0] * (2 * c - 1)
+        return own
 
     def _slots(self, names: Sequence[str]) -> Array:
         return self.slots_of(feature_indices(names))
 
     def _pulls(self) -> Array:
-        pulls: Array = self.heads["slope"] * self.features["served"]
+        pulls: Array = self.heads["slope"] * self.weights["served"][:, 0]
         return pulls
+
+    def _by_slot(self, change: Callable[[Array], Array]) -> Model:
+        return Model(self.heads, self.slot_of, *map(change, self[2:]))

@@ -4,8 +4,11 @@ Pegasos, seen in the dual, adds C·y·x to w whenever the margin is below 1. Thi
 cut to what is needed and to what the teacher is allowed:
 
     a = clip((1 − y w·x) / (C ‖x‖² + γ/u), 0, min(u, budget left))
+
+With several planes, each takes such a step, and they share the budget that is left.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,9 +18,9 @@ from .._native.compiling import inner_kernel
 from .._native.lanes import prefetch
 from .._native.sparse import entries
 from ..data.rows import NAMED, WORDS_END
-from .budget import Budgets, add_mass, add_weight, budget_of, mass_of
+from .budget import Budgets, add_mass, add_weight, budget_of, mass_of, mass_share
 from .model import Model
-from .scoring import BIAS, scaled_value
+from .scoring import BIAS, room_for_planes, scaled_value
 
 MOST_NORM = 3.0  # times the median: a huge row has no more pull than this
 
@@ -39,6 +42,7 @@ def place(model: Model, slots: Array, values: Array, start: int, stop: int) -> t
             slot_of[index] = _add_feature(model, index, values[k])
         slots[k] = slot_of[index]
         prefetch(features[np.uint32(slots[k]) :])
+        prefetch(model.weights[np.uint32(slots[k])])
         bits = np.float64(values[k]).view(np.int64)
         mark += (np.int64(index) * index * index | 1) * (bits ^ bits >> 32)
     end = np.uint64(start)
@@ -76,44 +80,87 @@ def clipping(square: float) -> float:
 
 
 @inner_kernel
-def measure(features: Array, slots: Array, values: Array) -> tuple[float, float, float]:
-    """Return a row's w·x, its served score, and ‖x‖²."""
-    raw = served = square = 0.0
+def measure(model: Model, slots: Array, values: Array, raw: Array, served: Array) -> float:
+    """Fill in a row's w·x and its served score on each plane. Return ‖x‖²."""
+    features, weights = model.features, model.weights
+    for plane in range(weights.shape[1]):
+        raw[plane] = served[plane] = 0
+    first_raw = first_served = square = 0.0  # in registers, since there is often no other plane
     for k in entries(0, len(slots)):
-        feature = features[np.uint32(slots[k])]
-        x = scaled_value(feature, values[k])
-        raw += x * feature["w"]
-        served += x * feature["served"]
+        slot = np.uint32(slots[k])
+        x = scaled_value(features[slot], values[k])
+        first_raw += x * weights[slot, 0]["w"]
+        first_served += x * weights[slot, 0]["served"]
         square += x * x
-    return raw, served, square
+        for plane in entries(1, weights.shape[1]):
+            raw[plane] += x * weights[slot, plane]["w"]
+            served[plane] += x * weights[slot, plane]["served"]
+    raw[0], served[0] = first_raw, first_served
+    return square
 
 
 @inner_kernel
-def forecast(model: Model, served: float, place: int) -> Any:
-    """Return the log-odds of a score, without the part that the feature of its place gives."""
-    if 0 <= place < NAMED and model.slot_of[place] != BIAS:
-        feature = model.features[model.slot_of[place]]
-        served -= scaled_value(feature, 1.0) * feature["served"]
-    return model.heads[0]["slope"] * served + model.heads[0]["offset"]
+def forecast(model: Model, served: Array, c: int, place: int) -> tuple[Any, Any]:
+    """Return the predicted class, and the log-odds of class `c`, or of two the second.
+
+    They leave out the part that the feature of the label's place gives.
+    """
+    head, planes = model.heads[0], model.weights.shape[1]
+    if planes == 1:
+        score, slot = served[0], model.slot_of[place] if 0 <= place < NAMED else BIAS
+        if slot != BIAS:
+            score -= scaled_value(model.features[slot], 1.0) * model.weights[slot, 0]["served"]
+        return np.int64(served[0] > 0), head["slope"] * score + head["offset"]
+    best, against = 0, 1e-300
+    for plane in range(planes):
+        if served[plane] > served[best]:
+            best = plane
+        if plane != c:
+            against += math.exp(min(head["slope"] * (served[plane] - served[c]), 600))
+    return best, -math.log(against)
 
 
 @inner_kernel
-def charge(budgets: Budgets, t: int, c: int, u: float, needed: float) -> Any:
-    """Enter a label in the accounts, and return as much of the needed step as it may take."""
+def take(
+    model: Model, budgets: Budgets, slots: Array, values: Array, raw: Array, square: float,
+    t: int, c: int, u: float, a: Array,
+) -> None:  # fmt: skip
+    """Take as much of the needed steps as the label and its teacher may, and note them in `a`."""
+    terms, planes, clip = budgets.heads[0], model.weights.shape[1], clipping(square)
+    curvature = terms["C"] * clip * clip * square + terms["smoothing"] / max(u, 1e-300)
+    signs, needed = room_for_planes(), 0.0
+    for plane in range(planes):
+        signs[plane] = 1 if c == plane + (planes == 1) else -1
+        a[plane] = max(0.0, min((1 - signs[plane] * clip * raw[plane]) / curvature, u))
+        needed += a[plane] * mass_share(planes)
+    allowed = _charge(budgets, t, c if planes == 1 else 1, u, needed)
+    for plane in range(planes):
+        if allowed < needed:
+            a[plane] *= allowed / needed
+        if a[plane] > 0:
+            _add_to_weights(
+                model, plane, slots, values, terms["C"] * a[plane] * signs[plane] * clip
+            )
+
+
+@inner_kernel
+def _charge(budgets: Budgets, t: int, side: int, u: float, needed: float) -> Any:
+    """Enter a label in the accounts, and return as much of the needed mass as it may have."""
     account, everyone = budgets.accounts[t], budgets.everyone[0]
-    add_weight(account, c, u)
-    add_weight(everyone, c, u)
+    add_weight(account, side, u)
+    add_weight(everyone, side, u)
     left = budget_of(account, everyone, budgets.heads[0]["epsilon"]) - mass_of(account)
-    a = max(0.0, min(needed, u, left))
-    add_mass(account, c, a)
-    add_mass(everyone, c, a)
-    return a
+    mass = max(0.0, min(needed, left))
+    add_mass(account, side, mass)
+    add_mass(everyone, side, mass)
+    return mass
 
 
 @inner_kernel
-def add_to_weights(features: Array, slots: Array, values: Array, times: float) -> None:
+def _add_to_weights(model: Model, plane: int, slots: Array, values: Array, times: float) -> None:
     for k in entries(0, len(slots)):
-        feature = features[np.uint32(slots[k])]
-        feature["w"] += times * scaled_value(feature, values[k])
-        feature["steps"] += 1
-        feature["served"] += (feature["w"] - feature["served"]) / feature["steps"]
+        slot = np.uint32(slots[k])
+        weight = model.weights[slot, np.uint32(plane)]
+        weight["w"] += times * scaled_value(model.features[slot], values[k])
+        weight["steps"] += 1
+        weight["served"] += (weight["w"] - weight["served"]) / weight["steps"]

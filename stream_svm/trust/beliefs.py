@@ -17,6 +17,7 @@ _TEACHER = record(
     labels="i8",
     positives="i8",
     last_seen="i8",
+    accuracy="f4",  # by other teachers' votes and known answers, or 0 if there are none
     fold="i2",  # the judge that never saw it
     ruling="i2",
     tolerance="i2",
@@ -29,13 +30,16 @@ _HEAD = record(
     teachers="i8",
     can_judge="i8",
     undecided="i8",  # whether it is too early, or too close, to name anyone
+    is_crowd="i8",  # whether most items have several votes, so that folds go by item
+    ordinary="f8",  # the accuracy above which nobody in a crowd is named; elsewhere 1
     click_rate="f8",  # the usual one if the labels are clicks, and else 0
     busy="f8",  # the clicks that a searcher must have given to be named
     dissent="2f8",  # the share of the latest trusted labels that judges contradict
     most_dissent="2f8",
     bin_scale="f8",
     bin_offset="f8",
-    likelihood=("f4", (2, constants.ALL_BINS, LANES)),  # by class, bin and lie rate
+    likelihood=("f4", (2, constants.ALL_BINS, LANES)),  # by side, bin and lie rate
+    tilt=("f4", LANES),  # what the feed's mix of lie rates does to every naming belief
     newcomer=("f4", (2, LANES)),  # the beliefs that a new teacher starts with
     tolerance="i8",  # and its tolerance
 )
@@ -48,13 +52,16 @@ class Beliefs(NamedTuple):
     teachers: Array
     current: Array  # by teacher, belief and lie rate
     origin: Array  # the same, as of the window's start
-    judges: Array  # by slot and fold, per unit of x − centre. Later slots have no weight yet
+    judges: Array  # by slot, fold and plane, per unit of x − centre. Later slots have none yet
 
     @classmethod
     def blank(cls) -> Beliefs:
-        heads = edited(np.zeros(1, _HEAD), likelihood=1, newcomer=constants.PRIOR)
+        heads = edited(
+            np.zeros(1, _HEAD), likelihood=1, tilt=1, ordinary=1, newcomer=constants.PRIOR
+        )
         current, origin = np.zeros((2, 0, 2, LANES), np.float32)
-        return cls(heads, np.zeros(0, _TEACHER), current, origin, np.zeros((0, LANES), np.float32))
+        judges = np.zeros((0, LANES, 1), np.float32)
+        return cls(heads, np.zeros(0, _TEACHER), current, origin, judges)
 
     @property
     def head(self) -> Any:
@@ -80,6 +87,11 @@ class Beliefs(NamedTuple):
 
     def without_names(self) -> Beliefs:
         return self.with_teachers(named=False, tolerance=self.head["tolerance"])
+
+    def without_origins(self) -> Beliefs:
+        """Forget what was concluded from the labels that have left the window."""
+        blank = self.with_teachers(has_origin=False)
+        return blank._replace(origin=np.zeros_like(self.origin) + constants.PRIOR)
 
     def allowed(self, teacher: Array) -> Array:
         """Say which of these teachers are not banned."""

@@ -24,7 +24,7 @@ _FLIPPED = np.maximum(0, 2 * RATES - 1)
 
 
 class Calibration(NamedTuple):
-    likelihood: Array  # by class, bin and lie rate
+    likelihood: Array  # by side, bin and lie rate
     accuracy: float  # the judges', with the classes weighted equally
     certainty: float  # how many standard errors apart the classes' mean scores are
     minority_recall: float  # of a classifier that minimised plain error
@@ -53,7 +53,15 @@ def fill_bins(beliefs: Beliefs, pages: Array, scores: Array, labels: Array) -> N
         label["bin"] = bin_of(beliefs.heads[0], teacher, pages[i], scores[i])
 
 
-def base_rates(c: Array, weights: Array) -> Array:
+def binned(scores: Array, scale: float, offset: float) -> Array:
+    bins: Array = np.clip(scores * scale + offset, 0, BINS - 1).astype(np.intp)
+    return bins
+
+
+def base_rates(c: Array, weights: Array, planes: int = 1) -> Array:
+    """Return how often a label at the lie rate of a half is on each side."""
+    if planes > 1:
+        return np.array([0.5, 0.5])
     counts: Array = np.bincount(c, weights, 2) + 1
     return counts / float(counts.sum())
 
@@ -69,23 +77,39 @@ def calibrate(
     blank, even = constants.BLANK_LABELS, constants.BLANK_EVEN_SHARE
     p = (smooth + blank * ((1 - even) * common + even / BINS)) / (totals + blank)
     p = (1 - constants.FLOOR) * p + constants.FLOOR * p[::-1]
-    likelihood = np.ones((2, constants.ALL_BINS, len(RATES)))
     levels = by_level(p, base_rates) if clicks else [(p, p[::-1])]
-    for level, (honest, flipped) in enumerate(levels):
-        likelihood[:, level * BINS : (level + 1) * BINS] = (
-            honest[..., None] * _HONEST
-            + flipped[..., None] * _FLIPPED
-            + (base_rates @ p)[:, None] * (1 - _HONEST - _FLIPPED)
-        )
+    likelihood = np.hstack([_by_rate(true, false, base_rates @ p) for true, false in levels])
     minority = int(base_rates.argmin())
     joint = smooth / totals * base_rates[:, None]
     recall = counts[minority] @ (joint[minority] > joint[1 - minority]) / totals[minority, 0]
     return Calibration(
-        (likelihood / likelihood.max(axis=2, keepdims=True)).astype(np.float32),
+        likelihood,
         float(np.mean((right + 0.5) / (totals[:, 0] + 1))),
         _separation(counts),
         float(recall),
     )
+
+
+def known_likelihood(
+    side: Array, agrees: Array, weights: Array, base_rates: Array, planes: int
+) -> Array:
+    """Return the likelihoods for a known answer's two sides, from the trusted labels with one."""
+    right = (
+        np.bincount(side, weights * agrees, 2) + constants.KNOWN_LABELS * constants.KNOWN_ACCURACY
+    )
+    right /= np.bincount(side, weights, 2) + constants.KNOWN_LABELS
+    no, yes = np.clip(right, constants.LEAST_KNOWN_ACCURACY, 1 - constants.FLOOR)
+    if planes > 1:  # a mistake is spread over the other classes
+        no = 1 - (1 - yes) / (planes - 1)
+    p = np.array([[no, 1 - no], [1 - yes, yes]])
+    return _by_rate(p, p[::-1], base_rates @ p)
+
+
+def _by_rate(honest: Array, flipped: Array, random: Array) -> Array:
+    likelihood = honest[..., None] * _HONEST + flipped[..., None] * _FLIPPED
+    likelihood += random[:, None] * (1 - _HONEST - _FLIPPED)
+    scaled: Array = likelihood / likelihood.max(axis=2, keepdims=True)
+    return scaled
 
 
 def _separation(counts: Array) -> float:
@@ -101,5 +125,5 @@ def doubts(likelihood: Array, rows: Array) -> Array:
     """Return the probability that each label is wrong, from even odds."""
     table = likelihood[..., -1] / (likelihood[..., 0] + likelihood[..., -1])
     table[:, constants.PUSHED] = constants.RING_RATE
-    doubt: Array = table[rows["c"], rows["bin"]]
+    doubt: Array = table[rows["side"], rows["bin"]]
     return doubt

@@ -19,6 +19,7 @@ from .._native.lanes import LANES, fill, load, store, total
 from . import constants
 from .beliefs import BANNED, NAMING, UNRULED, WEIGHING, Beliefs
 from .calibration import bin_of
+from .sides import margin
 
 _HARM = np.maximum(0, 2 * constants.RATES - 1)
 
@@ -66,12 +67,12 @@ def earned(teacher: Any, trust: float, quarantine: bool) -> Any:
 
 
 @inner_kernel
-def _observe(head: Any, teacher: Any, belief: Array, c: int, bin: int) -> Any:
+def _observe(head: Any, teacher: Any, belief: Array, side: int, bin: int) -> Any:
     """Update a belief and the dissent with one label. Return the teacher's honesty before it."""
-    likelihood = head["likelihood"][c, bin]
+    likelihood = head["likelihood"][side, bin]
     honesty = np.float32(_honesty(teacher, load(belief[WEIGHING])))
     contradicted = likelihood[-1] > likelihood[0]
-    if c == 1 or not head["click_rate"]:  # to pass over a good result contradicts nobody
+    if side == 1 or not head["click_rate"]:  # to pass over a good result contradicts nobody
         for k, span in enumerate(constants.DISSENT_SPANS):
             head["dissent"][k] += honesty * (contradicted - head["dissent"][k]) / span
     _advance(belief, likelihood)
@@ -80,8 +81,12 @@ def _observe(head: Any, teacher: Any, belief: Array, c: int, bin: int) -> Any:
 
 @inner_kernel
 def _name_or_clear(head: Any, teacher: Any, belief: Array) -> None:
-    suspicion = total(load(belief[NAMING]) * load(constants.LYING[teacher["tolerance"]]))
+    rates = load(belief[NAMING]) * load(head["tilt"])
+    suspicion = total(rates * load(constants.LYING[teacher["tolerance"]])) / total(rates)
     is_excused = teacher["tolerance"] == constants.TASTE and teacher["positives"] < head["busy"]
+    is_excused |= (
+        teacher["accuracy"] > head["ordinary"] and teacher["tolerance"] != constants.STRICT
+    )
     if teacher["pattern"] or is_excused:
         teacher["named"] = teacher["pattern"] > 0
     elif teacher["named"]:
@@ -101,7 +106,7 @@ def greet(beliefs: Beliefs, t: int, c: int, label: int) -> Any:
             store(beliefs.origin[t, which], load(head["newcomer"][which]))
         teacher["fold"], teacher["tolerance"] = t % LANES, head["tolerance"]
     teacher["labels"] += 1
-    teacher["positives"] += c
+    teacher["positives"] += c == 1
     teacher["last_seen"] = label
     head["teachers"] = max(head["teachers"], t + 1)
     return teacher
@@ -109,14 +114,21 @@ def greet(beliefs: Beliefs, t: int, c: int, label: int) -> Any:
 
 @inner_kernel
 def judge_label(
-    beliefs: Beliefs, t: int, c: int, score: float, is_repeat: bool, page: Any
-) -> tuple[Any, Any, Any]:
-    """Update a teacher with its judge's score of a new label. Return its bin, honesty and trust."""
+    beliefs: Beliefs, t: int, c: int, opinion: Array, clip: float, is_repeat: bool, context: Any
+) -> tuple[Any, Any, Any, Any]:
+    """Update a teacher with its judge's opinion of a label. Return side, bin, honesty and trust."""
     head, teacher, belief = beliefs.heads[0], beliefs.teachers[t], beliefs.current[t]
-    bin = constants.REPEATED if is_repeat else bin_of(head, teacher, page, score)
-    honesty = _observe(head, teacher, belief, c, bin)
+    planes, known = beliefs.judges.shape[2], context[2] - 1
+    side = min(c, 1) if planes == 1 else 1
+    if is_repeat or c >= max(planes, 2):  # the judges have yet to hear of a new class
+        bin = constants.SILENT
+    elif known >= 0:
+        bin = constants.KNOWN + (side if known == c else 1 - side)
+    else:
+        bin = bin_of(head, teacher, context, clip * margin(opinion, planes, c))
+    honesty = _observe(head, teacher, belief, side, bin)
     _name_or_clear(head, teacher, belief)
-    return bin, honesty, np.float32(_trust_now(teacher, belief))
+    return side, bin, honesty, np.float32(_trust_now(teacher, belief))
 
 
 @kernel
@@ -153,7 +165,7 @@ def look_back(labels: Array, likelihood: Array, later: Array, overall: Array) ->
         label = labels[i]
         message = load(overall[label["teacher"]])
         store(later[i], message)
-        message = message * load(likelihood[label["c"], label["bin"]])
+        message = message * load(likelihood[label["side"], label["bin"]])
         message = message + total(message * load(constants.REDRAWN[WEIGHING]))
         store(overall[label["teacher"]], message / total(message))
 
@@ -163,7 +175,7 @@ def look_forward(beliefs: Beliefs, labels: Array, later: Array) -> None:
     """Run the current beliefs through the labels, and set each one's honesty and trust."""
     for i, label in enumerate(labels):
         teacher, belief = beliefs.teachers[label["teacher"]], beliefs.current[label["teacher"]]
-        _observe(beliefs.heads[0], teacher, belief, label["c"], label["bin"])
+        _observe(beliefs.heads[0], teacher, belief, label["side"], label["bin"])
         hindsight = load(belief[WEIGHING]) * load(later[i])
         hindsight = hindsight / total(hindsight)
         label["honesty"], label["trust"] = _honesty(teacher, hindsight), _trust(teacher, hindsight)
@@ -175,7 +187,7 @@ def retire(beliefs: Beliefs, rows: Array) -> None:
     likelihood = beliefs.heads[0]["likelihood"]
     for row in rows:
         beliefs.teachers[row["teacher"]]["has_origin"] = True
-        _advance(beliefs.origin[row["teacher"]], likelihood[row["c"], row["bin"]])
+        _advance(beliefs.origin[row["teacher"]], likelihood[row["side"], row["bin"]])
 
 
 @kernel

@@ -29,8 +29,7 @@ def follow_change(standing: Hypothesis) -> Hypothesis:
     gain = constants.CHANGE_GAIN_AMONG_STRANGERS if is_passing else constants.CHANGE_GAIN
     if not standing.beaten_by(honesty, gain):
         return standing
-    beliefs = standing.beliefs.without_names().with_teachers(has_origin=False)
-    beliefs = beliefs._replace(origin=np.zeros_like(beliefs.origin) + constants.PRIOR)
+    beliefs = standing.beliefs.without_names().without_origins()
     changed = Hypothesis.trained(window._replace(honesty=honesty).since(since), beliefs)
     return changed._replace(since=since)
 

@@ -28,9 +28,17 @@ DISSENT_SPANS = 32, 128
 MOST_DISSENT = 0.55  # worse than chance
 DISSENT_PER_SKILL = 0.4  # over the long span, better judges are allowed less
 
+# In a crowd, votes show the mix of lie rates, and naming starts from that. It may differ from PRIOR
+# by this factor, which is too little to name anyone without evidence of its own.
+MOST_TILT = 20
+# In a poor crowd the few good teachers set the standard. So nobody there is named whose accuracy
+# is so much of the way from chance to the median's, and at least so far above chance.
+ORDINARY_SHARE, ORDINARY_LEAD = 0.5, 0.06
+
 # Judges (`judges`, `sample`).
 LEAST_TEACHERS = 3  # of two who disagree, either may be the liar
-MOST_OF_A_CLASS = 20_000  # labels to train on: judges need to be good, not the best
+MOST_OF_A_CLASS = 20_000  # labels to train on, of two classes: judges need only be good
+ENOUGH_OF_A_SIDE = 1000  # labels. With more classes each side of a plane gets fewer, down to this
 LEAST_VISITS, MOST_PASSES = 5000, 3  # one pass over a few labels teaches too little
 LEARNING_RATE = 0.4  # AdaGrad's, for rows of norm 1
 DAMPING = 0.005  # keeps a feature's first small gradient from being a full step
@@ -53,6 +61,24 @@ PRIOR_ROUNDS = 20  # of EM, after which a mix of eight rates barely moves
 HABIT = 1.5  # standard errors. It only chooses a cohort, so a false alarm is cheap
 CLEAR_DOUBT = 0.6  # a label is shown as evidence only if it is likelier wrong than right
 
+# Votes on items (`consensus`, `crowd`). The priors were chosen on nine public crowds.
+CROWDED = 0.5  # the share of labels with another's vote on their item, from which it is a crowd
+VOTE_ROUNDS = 6  # of EM. More let teachers who err together pass for the truth
+ROW_VOTES = 5.0  # are added to each row of a teacher's confusion matrix, at its overall accuracy
+ACCURACY_VOTES = 4.0  # are added to that accuracy, at the crowd's
+FIRST_PULL = 1.5  # log-odds that a vote is worth before anyone's accuracy is known: 82% right
+KINDS, KIND_ROUNDS = 8, 40  # of item within a class. They take long to come apart
+KIND_VOTES = 8.0  # right ones, are added to a teacher's votes on each kind, and one of each wrong
+KINDS_FROM = 150  # votes by the typical vote's teacher, for each cell of a confusion matrix
+MOST_KIND_CELLS = 20_000_000  # votes times kinds times classes, which bounds the time
+# Votes on one item are correlated even given its class. Most of that passes for the class itself,
+# so the true correlation is taken to be a least one, plus so many times what shows.
+LEAST_SHARED, HIDDEN_SHARED = 0.1, 5
+MISLEADING = 0.01  # the share of items on which votes say nothing, however many agree
+KNOWN_LABELS, KNOWN_ACCURACY = 20, 0.85  # are added to the trusted labels with a known answer
+LEAST_KNOWN_ACCURACY = 0.65  # if the trusted do worse than this, they are not the measure
+CONFUSED_LABELS, CONFUSED_BEYOND = 3, 2.5  # the least, and standard errors above the crowd's count
+
 # Clicks (`clicks`, `keenness`).
 MOST_RARE, LEAST_RECALL = 1 / 3, 0.25  # a class below both is one that the hinge would give up on
 LEVELS, LEVEL_STEP = (
@@ -60,9 +86,11 @@ LEVELS, LEVEL_STEP = (
     0.7,
 )  # of keenness, in log-odds: 1/16 to 16 times the usual odds
 KEENNESS_LABELS = 10  # at the usual rate, which a teacher's own must outweigh
-# Each level has its BINS. Two more bins hold labels that say nothing of a lie rate: a repeat on
-# one item, and a click on an item that the teacher's ring pushes.
-REPEATED, PUSHED, ALL_BINS = range(LEVELS * BINS, LEVELS * BINS + 3)
+# Each level has its BINS, and so have labels whose item has other votes, from VOTED on. Two bins
+# from KNOWN are for the sides of a known answer. Two more hold labels that say nothing of a lie
+# rate: such as a repeat on one item, and a click on an item that the teacher's ring pushes.
+VOTED, KNOWN = LEVELS * BINS, (LEVELS + 1) * BINS
+SILENT, PUSHED, ALL_BINS = range(KNOWN + 2, KNOWN + 5)
 EVERYTHING, LEAST_SHOWN = 0.95, 40  # whoever clicks this share of so many results chooses nothing
 # One real searcher in ten ignores what others like, and so looks just like a bot. Only a name for
 # one with this many times a typical trusted one's clicks is worth the doubt.

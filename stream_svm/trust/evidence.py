@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._native.arrays import Array, record
+from ..data.classes import Classes, Label
 from ..data.labels import Notes
 from ..window.recent import NOTE, Window
 from . import constants
@@ -18,7 +19,7 @@ MOST_SHOWN = 5
 
 @dataclass(frozen=True)
 class Contradiction:
-    label: bool
+    label: Label
     doubt: float  # the judge's probability that the label is wrong
     excerpt: str
     position: str
@@ -78,8 +79,8 @@ def worst(labels: Array) -> Array:
     return labels.take(order[rank < MOST_SHOWN])
 
 
-def describe(label: Array, origins: list[str]) -> Contradiction:
+def describe(label: Array, origins: list[str], classes: Classes) -> Contradiction:
     _, c, doubt, number, origin, position, excerpt = label.item()
     where = f"{origins[origin - 1]} {position}" if origin else f"label {number}"
     # The cut may fall inside a character.
-    return Contradiction(bool(c), doubt, excerpt.decode(errors="ignore"), where)
+    return Contradiction(classes.shown[c], doubt, excerpt.decode(errors="ignore"), where)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._native.arrays import Array
+from ..svm.scoring import probabilities_of
 from . import constants, votes
 from .beliefs import NAMING
 from .constants import LENIENT, ORDINARY, STRICT, TASTE, UNEVEN
@@ -20,7 +21,11 @@ def look_for_groups(standing: Hypothesis) -> Hypothesis:
     if standing.beliefs.head["click_rate"]:  # among searchers, a topic or a camp is a taste
         pushing = pushers(window.X, window.teacher, sample.muted)
         return _strict_with(_tolerating(standing, TASTE), pushing)
-    residuals = 2 * window.c - 1 - np.tanh(judges.scores / 2)
+    if len(window.scales) == 1:  # with no features, there are no kinds of row
+        return _tolerating(standing, ORDINARY)
+    chances = probabilities_of(judges.opinions)
+    halves = np.resize([-1.0, 1.0], chances.shape[1])  # any split of the classes shows most rules
+    residuals = halves[window.c] - np.einsum("ic,c->i", chances, halves)
     trusted = judges.honesty * sample.allowed > 0.5
     profiles = profile(window.X, window.teacher, residuals, trusted, sample.muted)
     has_topics = profiles is not None and are_specialists(profiles)
@@ -63,7 +68,7 @@ def _spare_specialists(standing: Hypothesis) -> Hypothesis:
 def _support(hypothesis: Hypothesis) -> float:
     """Return the honest votes that the judges bear out, less those that they contradict."""
     sample, judges = hypothesis.sample, hypothesis.judges
-    agreement = np.sign(judges.scores * (sample.window.c - 0.5))
+    agreement = 2 * (judges.classes == sample.window.c) - 1
     return float(np.sum(sample.votes * judges.honesty * agreement))
 
 

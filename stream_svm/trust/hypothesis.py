@@ -7,13 +7,19 @@ import numpy as np
 
 from .._native.arrays import Array, record
 from .._native.lanes import LANES
+from ..data.classes import Classes
 from ..data.rows import Rows
+from ..svm.scoring import likeliest
 from ..window.pairs import Pairs
 from . import constants, judges, votes
 from .beliefs import Beliefs
 from .calibration import Calibration
+from .consensus import Consensus
+from .crowd import Crowd
+from .sides import sides_of
 
-JUDGED = record(teacher="i4", c="i2", bin="i2", honesty="f4", trust="f4")
+JUDGED = record(teacher="i4", side="i1", likeliest="i2", bin="i2", honesty="f4", trust="f4")
+_NONE = np.zeros(0, np.intp)
 
 
 class WindowView(NamedTuple):
@@ -26,12 +32,25 @@ class WindowView(NamedTuple):
     mistaken: Array  # whether the model mispredicted it on arrival
     is_repeat: Array  # whether its teacher had already labelled its item as often as counts
     pairs: Pairs
+    known: Array  # for each of the pairs' items, its known class + 1, or 0
+    classes: Classes
     pages: Array  # the results and the clicks of its search, or zeros
     scales: Array  # by slot: what made X of the raw values
     can_be_muted: Array  # by slot
     from_start: bool  # whether these begin with the feed's first label
     complete: bool  # whether no more teachers are to come, as at the end of a file
     seed: int
+
+    @property
+    def side(self) -> Array:
+        return sides_of(self.c, self.classes.planes)
+
+    @property
+    def answers(self) -> Array:
+        """For each label, the known class of its item, or -1."""
+        by_pair = np.append(self.known[self.pairs.item], 0)
+        answers: Array = by_pair[self.pairs.of_row] - 1
+        return answers
 
     def since(self, row: int) -> WindowView:
         X = self.X._replace(indptr=self.X.indptr[row:])
@@ -42,9 +61,16 @@ class WindowView(NamedTuple):
 
 
 class Judges(NamedTuple):
-    weights: Array  # by slot and fold
+    weights: Array  # by slot, fold and plane
     honesty: Array  # that each label had in their training
-    scores: Array  # of each label, by the judge that did not see it
+    opinions: Array  # on each label, by plane, of the judge that did not see it
+    evidence: Array  # the same, with the other teachers' votes on its item
+    consensus: Consensus | None
+
+    @property
+    def classes(self) -> Array:
+        """The class that the evidence favours, for each label."""
+        return likeliest(self.evidence)
 
 
 class Sample(NamedTuple):
@@ -56,9 +82,10 @@ class Sample(NamedTuple):
     takes_turns: bool
     folds: Array  # for each label, the judge that does not see it
     muted: Array  # slots that the judges ignore
+    crowd: Crowd | None
 
     @classmethod
-    def of(cls, window: WindowView, beliefs: Beliefs) -> Sample:
+    def of(cls, window: WindowView, beliefs: Beliefs, *, are_clicks: bool = False) -> Sample:
         teacher, allowed = window.teacher, beliefs.allowed(window.teacher).astype(np.float64)
         capped = votes.capped_by_class(teacher, window.c) * allowed * ~window.is_repeat
         totals = np.bincount(teacher, capped, len(beliefs.teachers))
@@ -68,7 +95,19 @@ class Sample(NamedTuple):
         takes_turns = window.from_start and votes.take_turns(teacher)
         # Dealing teachers out by size makes every judge miss about as much.
         folds = _folds(rank[teacher] if enough else np.arange(len(teacher)))
-        return cls(window, allowed, capped, rank, enough, takes_turns, folds, np.zeros(0, np.intp))
+        sample = cls(window, allowed, capped, rank, enough, takes_turns, folds, _NONE, None)
+        pairs, classes = window.pairs, len(window.classes.names)
+        if are_clicks or window.pages.any() or not len(pairs.item):  # no one true class there
+            return sample
+        crowd = Crowd.of(pairs, window.known, beliefs.allowed(pairs.teacher), classes)
+        if crowd and crowd.is_most:
+            by_item = _folds(pairs.numbers[pairs.item[pairs.of_row]])
+            sample = sample._replace(folds=np.where(pairs.of_row >= 0, by_item, folds))
+        return sample._replace(crowd=crowd)
+
+    @property
+    def is_crowd(self) -> bool:
+        return self.crowd is not None and self.crowd.is_most
 
     def dealt_by_label(self) -> Sample:
         """Hide from each label's judge only that label, and not all of its teacher's."""
@@ -80,14 +119,24 @@ class Sample(NamedTuple):
 
     def train(self, honesty: Array) -> Judges:
         window, influence = self.window, self.influence(honesty)
-        width = len(window.scales)
-        weights = judges.train(window.X, window.c, self.folds, influence, width, window.seed)
+        shape = len(window.scales), window.classes.planes
+        weights = judges.train(window.X, window.c, self.folds, influence, *shape, window.seed)
         return self.judges_of(weights, honesty)
 
     def judges_of(self, weights: Array, honesty: Array) -> Judges:
         weights = weights.copy()
         weights[self.muted] = 0
-        return Judges(weights, honesty, judges.score(self.window.X, self.folds, weights))
+        opinions = judges.score(self.window.X, self.folds, weights)
+        if self.crowd is None:
+            return Judges(weights, honesty, opinions, opinions, None)
+        teacher, count = self.window.teacher, len(self.rank)
+        labels = np.bincount(teacher, minlength=count)
+        each = np.where(labels, np.bincount(teacher, honesty, count) / np.maximum(labels, 1), 1)
+        consensus, evidence = self.crowd.consensus(opinions, each), opinions.copy()
+        evidence[self.crowd.rows] = self.crowd.without_own(consensus) + (
+            0 if self.is_crowd else opinions[self.crowd.rows]
+        )
+        return Judges(weights, honesty, opinions, evidence, consensus)
 
 
 def _folds(order: Array) -> Array:
@@ -102,7 +151,7 @@ class Hypothesis(NamedTuple):
     beliefs: Beliefs
     undecided: bool  # whether it is too early, or too close, to name anyone
     since: int = 0  # how many of the window's first labels follow an earlier truth
-    pushed: Array = np.zeros(0, np.intp)  # the pairs in which rings push their items
+    pushed: Array = _NONE  # the pairs in which rings push their items
     # These two come from weighing the teachers.
     labels: Array = np.zeros(0, JUDGED)
     calibration: Calibration = Calibration(np.ones(()), 0.5, 0, 0)
@@ -124,12 +173,13 @@ class Hypothesis(NamedTuple):
         Accuracy counts the classes equally. It must rise by more than chance, and by `by`.
         """
         c, votes = self.sample.window.c, self.sample.votes * honesty
-        by_class = np.bincount(c, votes, 2)
-        if by_class.min() < constants.LEAST_OF_A_CLASS:
+        by_class = np.bincount(c, votes)
+        is_counted = by_class >= constants.LEAST_OF_A_CLASS
+        if is_counted.sum() < 2:
             return None
         rival = self.believing(honesty)
-        gains = ((rival.judges.scores > 0) == c) * 1.0 - ((self.judges.scores > 0) == c)
-        gains *= votes / by_class[c] / 2
+        gains = (rival.judges.classes == c) * 1.0 - (self.judges.classes == c)
+        gains *= votes * (is_counted / np.maximum(by_class, 1))[c] / is_counted.sum()
         noise = np.sqrt(np.sum(gains**2))
         return rival if gains.sum() > max(by, constants.CERTAIN * noise) else None
 

@@ -8,8 +8,33 @@ from .hypothesis import Hypothesis
 from .inference import settle
 
 
-def side_with_early_majority(standing: Hypothesis) -> Hypothesis:
-    """Liars can agree with each other too. Take the side of most of the feed's first teachers."""
+def take_sides(standing: Hypothesis) -> Hypothesis:
+    """Liars can agree with each other too. Known answers decide if they can, and else numbers."""
+    lead = _lead_on_known(standing)
+    if abs(lead) < constants.CLEAR_LEAD:
+        return _side_with_early_majority(standing)
+    if lead > 0:
+        return standing
+    rival = standing.believing(1.0 - standing.labels["honesty"])
+    rival = settle(rival._replace(beliefs=rival.beliefs.without_names().without_origins()))
+    return max(standing, rival, key=_lead_on_known)
+
+
+def _lead_on_known(hypothesis: Hypothesis) -> float:
+    """Return by how many standard errors the trusted match more known answers than the others."""
+    sample, window = hypothesis.sample, hypothesis.sample.window
+    if not window.known.any():
+        return 0.0
+    rows = (window.answers >= 0) & (sample.allowed > 0) & ~window.is_repeat
+    honesty, agrees = hypothesis.labels["honesty"][rows], (window.answers == window.c)[rows]
+    if not len(agrees):
+        return 0.0
+    apart, better = honesty - honesty.mean(), agrees - agrees.mean()
+    return float(np.sum(apart * better) / np.sqrt(np.sum(apart**2) * better.var() + 1e-9))
+
+
+def _side_with_early_majority(standing: Hypothesis) -> Hypothesis:
+    """Take the side of most of the feed's first teachers."""
     sample, window = standing.sample, standing.sample.window
     if not (window.from_start and standing.beliefs.head["can_judge"]):
         return standing

@@ -14,6 +14,7 @@ from .._native.compiling import kernel
 from .._native.lanes import LANES
 from .._native.sparse import entries
 from ..data.rows import Rows
+from ..svm.planes import signs
 from . import constants
 from .beliefs import TRUSTED
 from .hypothesis import Hypothesis
@@ -26,10 +27,16 @@ def mute_promoted(standing: Hypothesis) -> Hypothesis:
     # A person's word for a teacher makes its labels count as everyone's.
     vouched = standing.beliefs.teachers["ruling"][window.teacher] == TRUSTED
     voice = np.where(vouched, np.arange(len(vouched)), sample.rank[window.teacher])
-    weights = np.einsum("jk->j", judges.weights) / LANES * window.can_be_muted
-    error = np.average((judges.scores > 0) != window.c, weights=sample.influence(judges.honesty))
-    # Distrusted teachers count too, or a feature would pass as soon as its promoters were caught.
-    muted = _promoted(window.X, window.c, voice, sample.votes, weights, judges.scores, float(error))
+    weights = np.einsum("jkp->pj", judges.weights) / LANES * window.can_be_muted
+    influence, sizes = sample.influence(judges.honesty), np.zeros((weights.shape[1], 2), np.float32)
+    X, muted = window.X, sample.muted[:0]
+    _measure(X.indices[X.indptr[0] :], X.values[X.indptr[0] :], sizes)
+    for plane, scores in enumerate(np.ascontiguousarray(judges.opinions.T)):
+        side = (signs(window.c, plane, len(weights)) > 0).astype(np.intp)
+        error = float(np.average((scores > 0) != side, weights=influence))
+        # The distrusted count too, or a feature would pass as soon as its promoters were caught.
+        found = _promoted(X, side, voice, sample.votes, weights[plane], sizes, scores, error)
+        muted = np.union1d(muted, found)
     if not len(muted):
         return standing
     sample = sample._replace(muted=muted)
@@ -37,11 +44,10 @@ def mute_promoted(standing: Hypothesis) -> Hypothesis:
 
 
 def _promoted(
-    X: Rows, c: Array, voice: Array, votes: Array, weights: Array, scores: Array, error: float
-) -> Array:
+    X: Rows, c: Array, voice: Array, votes: Array, weights: Array, sizes: Array, scores: Array,
+    error: float,
+) -> Array:  # fmt: skip
     """Return the promoted slots. `voice` numbers each row's teacher, the largest first."""
-    sizes = np.zeros((len(weights), 2), np.float32)
-    _measure(X.indices[X.indptr[0] :], X.values[X.indptr[0] :], sizes)
     counts, importance = sizes[:, 0], np.abs(weights) * sizes[:, 1]
     pulls = importance > constants.LEAST_PULL * counts
     pulling = _largest(importance * pulls, constants.MOST_SURVEYED)

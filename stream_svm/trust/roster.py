@@ -1,31 +1,9 @@
-"""Which teacher has which number, and who is forgotten when there are too many."""
-
-from collections.abc import Iterable, Sequence
-from itertools import count, filterfalse
+"""Which teachers are forgotten when there are too many."""
 
 import numpy as np
 
 from .._native.arrays import Array
 from .beliefs import UNRULED
-
-
-class Roster:
-    """Numbers teachers in order of arrival."""
-
-    def __init__(self, ids: Iterable[str] = ()) -> None:
-        self.numbers = dict(zip(ids, count()))
-
-    def enrol(self, ids: Sequence[str]) -> Array:
-        """Return the teachers' numbers, giving the next ones to those who have none."""
-        numbers = self.numbers
-        new = list(filterfalse(numbers.__contains__, dict.fromkeys(ids)))
-        numbers.update(zip(new, range(len(numbers), len(numbers) + len(new)), strict=True))
-        return np.fromiter(map(numbers.__getitem__, ids), np.int64, len(ids))
-
-    def withdraw(self, known: int) -> None:
-        """Take back the numbers from `known` on, whose first label has not been learned yet."""
-        for _ in range(len(self.numbers) - known):
-            self.numbers.popitem()
 
 
 def worth_keeping(teachers: Array, in_window: Array, limit: int) -> Array | None:

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from .._native.arrays import Array, copy_of, record
+from .._native.arrays import Array, copy_of, edited, record, widened
 from .._native.compiling import kernel
 from .._native.sparse import entries
 from ..data.rows import Rows
 from ..settings import Settings
 from ..svm.model import Model
+from ..svm.planes import signs
 from .recent import Window
 from .scaling import scaled_window
 from .schedule import most_entries
@@ -24,7 +25,7 @@ MOST_CREDITS = MOST_LABELS = 1_000_000
 _COMMON = 0.02  # the share of rows from which a feature is not one item's own
 _SAMPLE = 5000  # rows
 _WEIGHT = record(anchor="f4", stiffness="f4", solved="f4")
-_CREDIT = record(teacher="i4", slot="i4", anchor="f4", stiffness="f4")
+_CREDIT = record(teacher="i4", slot="i4", plane="i4", anchor="f4", stiffness="f4")
 _LABEL = record(teacher="i4", item="i4", query="i4", c="i1")
 
 
@@ -38,7 +39,7 @@ def overflow(window: Window, settings: Settings) -> int:
 class Past:
     """What is kept of the labels that have left the window."""
 
-    weights: Array = field(default_factory=lambda: np.zeros(0, _WEIGHT))  # by slot, or fewer
+    weights: Array = field(default_factory=lambda: np.zeros((0, 1), _WEIGHT))  # by slot and plane
     credits: Array = field(default_factory=lambda: np.zeros(0, _CREDIT))
     labels: Array = field(default_factory=lambda: np.zeros(0, _LABEL))  # the latest with an item
 
@@ -48,21 +49,26 @@ class Past:
         All weight is then multiplied by `memory`. A label that may yet be taken back leaves none.
         """
         leaving = window.rows[: len(kept)]
-        costs, a, u = terms["C"] * kept * (leaving["tag"] == 0), leaving["a"], leaving["u"]
-        steps = costs * a * (2 * leaving["c"] - 1)
-        curvatures = costs * u * (a > 0) / (terms["smoothing"] or np.inf)
-        X, weights = scaled_window(window, model, steps != 0).X, self._by_slot(model)
+        duals = window.duals[: len(kept)]
+        costs, weights = terms["C"] * kept * (leaving["tag"] == 0), self._by_slot(model)
+        is_felt = (costs > 0) & duals.any(axis=1)
+        curvatures = costs * leaving["u"] * is_felt / (terms["smoothing"] or np.inf)
+        X = scaled_window(window, model, is_felt).X
         if len(of_items := np.flatnonzero(curvatures * leaving["item"])):
             sample = window.matrix_of(slice(_SAMPLE))
             is_rare = np.bincount(sample.indices, minlength=len(weights)) / sample.count < _COMMON
             _count_overlaps(X, of_items, is_rare, curvatures)
-        rows = np.flatnonzero(steps)
-        rows = rows[np.argsort(leaving["teacher"][rows], kind="stable")]
-        credits = np.empty(np.diff(X.indptr)[rows].sum(), _CREDIT)
+        teacher, felt, found = leaving["teacher"].copy(), np.flatnonzero(is_felt), [self.credits]
+        felt, places = felt[np.argsort(teacher[felt], kind="stable")], np.full(len(weights), -1)
         least = np.abs(self.credits["anchor"]).min() if len(self.credits) == MOST_CREDITS else 0
-        by_row, places = (leaving["teacher"].copy(), steps, curvatures), np.full(len(weights), -1)
-        count = _credit(X, rows, by_row, weights, float(least), places, credits)
-        self.credits = _largest(np.concatenate([self.credits, credits[:count]]))
+        for plane in range(model.planes):
+            steps = costs * duals[:, plane] * signs(leaving["c"], plane, model.planes)
+            rows, by_row = felt[steps[felt] != 0], (teacher, steps, curvatures)
+            credits = np.empty(np.diff(X.indptr)[rows].sum(), _CREDIT)
+            count = _credit(X, rows, by_row, weights[:, plane], float(least), places, credits)
+            credits["plane"][:count] = plane
+            found.append(credits[:count])
+        self.credits = _largest(np.concatenate(found))
         for array in weights, self.credits:
             array["anchor"] *= memory
             array["stiffness"] *= memory
@@ -74,11 +80,21 @@ class Past:
         """Return the anchor and its stiffness, less the credits of the teachers in a mask."""
         weights = self._by_slot(model)
         theirs = self.credits[without[self.credits["teacher"]] if without.any() else slice(0)]
+        places = theirs["slot"].astype(np.intp) * model.planes + theirs["plane"]
         anchor, stiffness = (
-            weights[name] - np.bincount(theirs["slot"], theirs[name], len(weights)).astype(float)
+            weights[name] - np.bincount(places, theirs[name], weights.size).reshape(weights.shape)
             for name in ("anchor", "stiffness")
         )
-        return anchor, np.maximum(stiffness, 0)
+        return anchor.astype(float), np.maximum(stiffness, 0)
+
+    def add_plane(self, planes: int) -> None:
+        """Make room for one more class. The first of two gets the opposite of the second's."""
+        was_single, self.weights = self.weights.shape[1] == 1, widened(self.weights, planes)
+        if was_single:
+            self.weights["anchor"][:, 0] *= -1
+            self.weights["solved"][:, 0] *= -1
+            first = edited(self.credits, anchor=-self.credits["anchor"])
+            self.credits = _largest(np.concatenate([first, edited(self.credits, plane=1)]))
 
     def note_solution(self, w: Array) -> None:
         self.weights["solved"] = w
@@ -91,6 +107,12 @@ class Past:
         for array in self.credits, self.labels:
             array["teacher"] = numbers[array["teacher"]]
         self.credits, self.labels = (a[a["teacher"] >= 0] for a in (self.credits, self.labels))
+
+    def renumber_items(self, numbers: Array) -> None:
+        self.labels["item"] = numbers[self.labels["item"]]
+
+    def forget_older_labels(self) -> None:
+        self.labels = self.labels[len(self.labels) // 2 :]
 
     def _by_slot(self, model: Model) -> Array:
         self.weights = copy_of(self.weights, model.head["features"])

@@ -23,10 +23,12 @@ class Pairs(NamedTuple):
     item: Array  # from 0
     labels: Array
     positives: Array
-    query: Array  # of its latest label
+    c: Array  # of its latest label
+    query: Array  # the same
     time: Array  # the mean position of its labels
     of_row: Array  # for each row of the window its pair, or -1 if it has no item
     earlier: Array  # for each row, how many labels its pair had before
+    numbers: Array  # for each item, its number in the roster
 
     def portions(self) -> Array:
         """Return each teacher's part of all the pairs."""
@@ -64,9 +66,10 @@ def pair_up(past: Array, rows: Array) -> Pairs:
     row = with_item[order[recent] - len(past)]
     of_row[row], earlier[row] = pair[recent], recent - starts[pair[recent]]
     latest = order[starts + labels - 1]
-    items = np.unique(item[latest], return_inverse=True)[1]
-    positives, time = np.bincount(pair, c[order]), np.bincount(pair, order) / labels
-    return Pairs(teacher[latest], items, labels, positives, query[latest], time, of_row, earlier)
+    numbers, items = np.unique(item[latest], return_inverse=True)
+    positives, time = np.bincount(pair, c[order] == 1), np.bincount(pair, order) / labels
+    by_pair = teacher[latest], items, labels, positives, c[latest], query[latest], time
+    return Pairs(*by_pair, of_row, earlier, numbers)
 
 
 def remember_pairs(window: Window, past: Array) -> None:

@@ -24,7 +24,7 @@ class Quality(NamedTuple):
 
 
 def measure(rows: Array) -> Quality:
-    c, forecast = rows["c"].astype(np.float64), rows["forecast"].astype(np.float64)
+    c, forecast = rows["side"].astype(np.float64), rows["forecast"].astype(np.float64)
     loss = float(np.mean(np.logaddexp(0, (1 - 2 * c) * forecast))) if len(c) else None
     return Quality(_auc(forecast, c), loss, _ndcg(rows[rows["search"] > 0]))
 
@@ -40,8 +40,8 @@ def _auc(scores: Array, c: Array) -> float | None:
 def _ndcg(rows: Array) -> float | None:
     if not rows["c"].any():
         return None
-    # Ties go by the item's hash: their order on the page would pass the engine's skill off as ours.
-    rows = rows[np.lexsort((rows["item"], -rows["forecast"], rows["search"]))]
+    # Ties are scrambled: their order on the page would pass the engine's skill off as ours.
+    rows = rows[np.lexsort((rows["item"] * 0.6180339887 % 1, -rows["forecast"], rows["search"]))]
     search = np.unique(rows["search"], return_inverse=True)[1]
     place = np.arange(len(rows)) - np.searchsorted(search, search)
     gains = np.bincount(search, rows["c"] * _DISCOUNTS[np.minimum(place, 10)])

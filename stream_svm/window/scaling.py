@@ -32,7 +32,7 @@ class Scaled(NamedTuple):
 
 def fit_scales(window: Window, model: Model) -> tuple[Array, Array, float]:
     """Return scales, centres and the unit, from a sample of the window's trusted rows."""
-    (_, _, index, features), (sample, y) = model.used(), _sample(window)
+    (_, _, index, features, _), (sample, y) = model.used(), _sample(window)
     scale, centre = features["scale"] / model.head["unit"], features["centre"].copy()
     scale[(scale == 0) & (index < WORDS_END)] = 1  # muting lasts for one review
     row = np.repeat(np.arange(sample.count), np.diff(sample.indptr))
@@ -85,7 +85,7 @@ def _sample(window: Window) -> tuple[Rows, Array]:
     if len(candidates) > count:  # golden-ratio steps, since a fixed stride can match a pattern
         steps = np.sort(np.arange(count) * 0.6180339887 % 1)
         candidates = candidates[(steps * len(candidates)).astype(np.intp)]
-    return X.take(candidates), 2 * window.rows["c"][candidates] - 1
+    return X.take(candidates), 2 * (window.rows["c"][candidates] & 1) - 1
 
 
 def _is_unit_length(squares: Array) -> bool:

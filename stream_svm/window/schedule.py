@@ -49,7 +49,7 @@ class Schedule(NamedTuple):
         head["most_entries"] = 1.5 * most_entries(settings)
         head["reviewed_at"], head["surge"], head["suspect_mass"] = labels, 0, 0
         rows = window.current[count // 4 :]
-        head["usual_error"] = np.mean((rows["score"] > 0) != rows["c"]) if len(rows) else 1
+        head["usual_error"] = np.mean(rows["predicted"] != rows["c"]) if len(rows) else 1
 
     def review_at_next_label(self, window: Window) -> None:
         self.head["review_at"] = window.head["labels"]

@@ -44,15 +44,9 @@ def test_labels_of_0_and_1_still_give_a_mask():
 @pytest.mark.parametrize(("first", "second"), [(0, -1), (-1, 0), (-1.0, False)])
 def test_two_ways_to_say_no_are_not_merged(first, second):
     model = StreamSVM()
-    with pytest.raises(ValueError, match="0 and -1"):
-        model.learn_many([[1], [2], [3]], [1, first, second])
-    model.learn_one({"a": 1}, first)
-    before = pickle.dumps(model)
-    with pytest.raises(ValueError, match="0 and -1"):
-        model.learn_one({"a": 1}, second)
-    with pytest.raises(ValueError, match="0 and -1"):
-        model.learn_many([[1]], [second])
-    assert pickle.dumps(model) == before
+    model.learn_many([[1], [2]], [1, first])
+    model.learn_one({"a": 1}, second)
+    assert sorted(model.predict_proba_one({})) == [-1, 0, 1]
 
 
 def test_a_weight_counts_like_copies_and_passes_through_river():

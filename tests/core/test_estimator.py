@@ -115,7 +115,7 @@ def test_every_kind_of_table_gives_the_model_of_its_dicts():
 def test_arrays_and_sparse_matrices_agree():
     feed = simulate("flip", labels=300)
     dense = StreamSVM()
-    dense.learn_many(feed.data.X.toarray(), np.where(feed.y, 1, -1), teacher=feed.ids)
+    dense.learn_many(feed.data.X.toarray(), np.where(feed.y, 1, 0), teacher=feed.ids)
     dense.resolve()
     assert fingerprint(dense) == fingerprint(fit(feed))
 
@@ -151,12 +151,15 @@ def nested(depth):
         (lambda m: m.learn_one(nested(50), 1), "nested"),
         (lambda m: m.learn_one(dict.fromkeys(range(200_001), 1), 1), "at most 200,000"),
         (lambda m: m.learn_one([1, 2], 1), "must be a dict"),
-        (lambda m: m.learn_one({"a": 1}, "yes", "new"), "not 'yes'"),
+        (lambda m: m.learn_one({"a": 1}, "", "new"), "not ''"),
         (lambda m: m.learn_one({"a": 1}, None), "not None"),
         (lambda m: m.learn_one({"a": 1}, 1, ["new"]), "string or an integer"),
         (lambda m: m.learn_one({"a": 1}, 1, "x" * 1001), "at most 1,000"),
         (lambda m: m.learn_many([[1], [math.nan]], [1, 0], "new"), "Row 1"),
-        (lambda m: m.learn_many([[1], [2]], [1, 2], "new"), "not 2"),
+        (lambda m: m.learn_many([[1], [2]], [1, 0.5], "new"), "not 0.5"),
+        (lambda m: m.learn_many([[1]] * 129, range(129), "new"), "the limit is 128"),
+        (lambda m: m.know("a", None), "not None"),
+        (lambda m: m.know(None, "new"), "needs an item"),
         (lambda m: m.learn_many([[1], [2]], [1, 0], ["new"]), "1 teachers"),
         (lambda m: m.learn_many([1, 2], [1, 0]), "2-d"),
         (lambda m: m.predict_one({"a": math.nan}), "'a' is nan"),

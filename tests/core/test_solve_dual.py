@@ -84,7 +84,7 @@ def test_a_warm_start_needs_less_work():
     ("change", "message"),
     [
         ({"X": [[1.0], [math.nan]]}, "Row 1"),
-        ({"y": [1, 2]}, "not 2"),
+        ({"y": [1, 2]}, r"not \[1, 2\]"),
         ({"y": [1]}, "2 rows"),
         ({"teacher": ["a"]}, "1 teachers"),
         ({"lam": 0}, "lam > 0"),

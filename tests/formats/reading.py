@@ -64,8 +64,9 @@ class Learned:
         if batch.labels:
             rows, y, teachers, items, notes, _, tags, *_ = batch.labels
             self.tags += [0] * len(y) if tags is None else tags.tolist()
+            said = [batch.labels.classes[code] for code in y.tolist()]
             self.excerpts += notes.excerpts
-            self.labels += zip(teachers, y.tolist(), entries(rows), strict=True)
+            self.labels += zip(teachers, said, entries(rows), strict=True)
             self.positions += notes.positions
             self.items += items or []
         self.rejects += batch.rejects

@@ -80,7 +80,7 @@ def test_audit_repeats_the_table_and_beats_both_the_vote_and_the_model(cli, crow
 
 
 def test_audit_adds_to_json_records(cli, crowd):
-    record = {"task": 1, "worker": "new", "size": 900, "answer": "bad", "x": {"y": [1]}}
+    record = {"worker": "new", "size": 900, "answer": "bad", "x": {"y": [1]}}
     given = lines([record, {}]) + b"nonsense\n"
     first, empty, bad = parsed(cli("audit", "-", "--state", crowd[1], stdin=given).stdout)
     assert first.pop("probability") > 0.5

@@ -27,9 +27,9 @@ def asker(folder, source, *options):
     scorer = message_format(state.schema).scorer(state.schema, state.vocabulary, state.catalog)
 
     def ask(body):
-        return model.probabilities(
-            read_request(scorer, model, json.dumps(body).encode())[0].rows
-        ).tolist()
+        return model.probabilities(read_request(scorer, model, json.dumps(body).encode())[0].rows)[
+            :, 1
+        ].tolist()
 
     ask.state = folder / "state"
     return ask

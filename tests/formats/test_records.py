@@ -22,7 +22,7 @@ BAD = {
     "not_json": [b"hello", b'{"label": 1', b"", b'{"label": 1, "text": "\\ud800"}'],
     "bad_record": [b"[1, 2]", b"3", b'{"label": 1, "features": [1]}', b'{"label": 1, "text": 5}'],
     "no_label": [b"{}", b'{"label": null}'],
-    "unknown_label": [b'{"label": 2}', b'{"label": "yes"}', b'{"label": [1, 0]}'],
+    "unknown_label": [b'{"label": 0.5}', b'{"label": {"a": 1}}', b'{"label": [1, 0]}'],
     "not_finite": [b'{"label": 1, "features": {"x": %s}}' % x for x in (b"NaN", b"1e999")],
     "invalid_utf8": [b'{"label": 1, "text": "\xff"}', GOOD.decode().encode("utf-16")],
     "too_deep": [
@@ -55,7 +55,9 @@ def test_a_bad_record_is_rejected_by_reason_and_its_neighbours_are_learned(reaso
 
 
 def test_every_spelling_of_a_label_is_understood():
-    learned = decode([b'{"label": %s}' % y for y in (b"true", b"1", b"1.0", b"false", b"0", b"-1")])
+    learned = decode(
+        [b'{"label": %s}' % y for y in (b"true", b"1.0", b'"Y"', b"false", b"0", b'"no"')]
+    )
     assert [y for _, y, _ in learned.labels] == [True] * 3 + [False] * 3
 
 
@@ -75,7 +77,7 @@ def test_other_fields_of_a_native_record_never_become_features(options):
     record = {"label": 1, "text": "good", "gold": 1, "item": "7"}
     learned = decode([json.dumps(record).encode()], Schema(**options))
     assert learned.labels[0][2] == row(text="good")
-    assert learned.items == (["7"] if "item" in options else [])
+    assert learned.items == ["7"]
 
 
 JSON = st.recursive(

@@ -71,7 +71,9 @@ def test_columns_are_typed_by_their_cells(tmp_path):
 
 def test_bad_rows_are_rejected_with_their_lines(tmp_path):
     bad = b"4,caf\xe9,1,red,no\n5,a,b,1,red,no\n6,x,cheap,red,no\n7,x,inf,red,no\n8,x,1,red,\n9\n"
-    learned = read(tmp_path / "a.csv", HEADER.encode() + bad + BODY.encode() * 40, **OPTIONS)
+    learned = read(
+        tmp_path / "a.csv", HEADER.encode() + bad + BODY.encode() * 40, feature=("*",), **OPTIONS
+    )
     reasons = ["invalid_utf8", "bad_row", "bad_number", "not_finite", "no_label", "bad_row"]
     assert learned.reasons == list(enumerate(reasons, 2))
     assert len(learned.labels) == 120
@@ -107,9 +109,10 @@ THREE = "label,text\n" + "good,a\nbad,b\nmeh,c\n" * 3
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (THREE, {}, r"3 label values: good \(3\), bad \(3\), meh \(3\).*--positive.*--negative"),
-        ("label,text\n1,a\n0,b\n-1,c\n", {}, "3 label values"),
-        ("label,text\n1,a\n2,b\n", {}, "2 label values"),
+        ("label,text\n1,a\nyes,b\nno,c\n", {}, r"3 label values: 1 \(1\).*--positive.*--classes"),
+        ("label\n" + "\n".join(map(str, range(129))), {}, "at most 128 classes"),
+        ("worker,rater,label\na,b,1\nc,d,0\n", {}, "the teacher: worker, rater.*--teacher"),
+        ("a,b\nc,d\n", {"columns": ("x", "y", "z")}, "--columns names 3"),
         (THREE, {"positive": ("god",)}, "None is --positive god"),
         (THREE, {"label": "answer"}, "no column 'answer'. Its columns are: label, text"),
         (THREE, {"ignore": ("truth",)}, "no column 'truth'.*--ignore"),

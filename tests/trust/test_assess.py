@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from stream_svm.data.classes import Classes
 from stream_svm.data.rows import Rows
 from stream_svm.simulation.feeds import promote, simulate
 from stream_svm.trust import constants
@@ -32,6 +33,8 @@ def view(feed, honesty=1.0):
         mistaken=np.zeros(count, bool),
         is_repeat=np.zeros(count, bool),
         pairs=pair_up(Past().labels, np.zeros(count, Past().labels.dtype)),
+        known=np.zeros(0, np.int16),
+        classes=Classes(),
         pages=np.zeros((len(feed.y), 2), np.int32),
         scales=np.ones(X.shape[1], np.float32),
         can_be_muted=np.arange(X.shape[1]) < X.shape[1] - 1,
@@ -67,7 +70,7 @@ def test_assessing_changes_nothing_and_gives_the_same_again(attack):
 def test_a_judge_never_learns_from_the_teacher_whom_it_judges():
     feed = simulate("flip", labels=3000, teachers=10, seed=1)
     feed = signing_flippers(replace(feed, y=feed.data.y))
-    scores = Hypothesis.trained(view(feed), strangers(feed)).judges.scores
+    scores = Hypothesis.trained(view(feed), strangers(feed)).judges.opinions[:, 0]
     assert np.mean((scores > 0)[feed.evil] == feed.y[feed.evil]) < 0.4
 
 

@@ -140,6 +140,8 @@ def test_large_bodies_in_flight_are_bounded_and_small_ones_still_pass(address):
 def test_teachers_are_listed_worst_first(address, attacked, feed):
     _, listed = ask(address, "/teachers")
     expected = [{f: asdict(t)[f] for f in FIELDS} for t in attacked.snapshot.teachers()]
+    for teacher in expected:
+        teacher["confusions"] = [confusion._asdict() for confusion in teacher["confusions"]]
     assert sorted(listed, key=str) == sorted(expected, key=str)
     assert {teacher["id"] for teacher in listed[: len(feed.liars)]} == feed.liars
     assert ask(address, "/teachers?status=suspect")[1] == listed[: len(feed.liars)]

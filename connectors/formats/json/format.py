@@ -19,11 +19,12 @@ from ...sources.files.input import Framing, InputFile
 from ..catalog import Catalog
 from ..decoder import LabelDecoder
 from ..encoder import Encoder
-from ..protocol import Format, Scorer, Survey
+from ..protocol import Annotated, Format, Scorer, Survey
 from ..schema import Schema
 from ..survey import EXPORT, describe_order
 from .arrays import unpack_array
-from .parsing import is_json, parse_all
+from .label_studio import is_task, write_annotations
+from .parsing import decode_object, is_json, parse_all
 from .records import RecordReader
 from .scorer import RecordScorer
 from .survey import plainly_sorted_by, survey_records
@@ -46,10 +47,19 @@ class JsonLines(Format):
             file.rewrite(functools.partial(_unpack, head.strip().splitlines(), file.name))
         file.frame(_JsonFraming())
 
+    def unfold(self, file: InputFile, schema: Schema) -> None:
+        first = None if file.live else next(_small_chunk_first(file), None)
+        records, _ = parse_all(decode_object, first.payloads[:1] if first else [], {})
+        if any(map(is_task, records)) and schema.label.split(".")[0] != "annotations":
+            file.rewrite(lambda _, out: write_annotations(file.all_chunks(), out))
+            file.frame(_JsonFraming())
+
     def survey(self, file: InputFile, schema: Schema, *, strict: bool) -> Survey:
         fields = self.describe(schema)
         if not file.blank:
-            schema, fields = survey_records(schema, _small_chunk_first(file), file.name)
+            schema, fields = survey_records(
+                schema, _small_chunk_first(file), file.name, strict=strict
+            )
         why_mixed = _why_mixed(file, schema)
         return Survey(schema, bool(why_mixed), describe_order(why_mixed) + fields)
 
@@ -59,7 +69,10 @@ class JsonLines(Format):
     def scorer(self, schema: Schema, taught: Vocabulary, catalog: Catalog) -> Scorer:
         return RecordScorer(schema, taught)
 
-    def annotate(self, chunk: Chunk, added: Sequence[msgspec.Struct], unread: Faults) -> bytes:
+    def annotate(self, added: Sequence[str], parts: Iterable[Annotated], out: BinaryIO) -> None:
+        out.writelines(self._annotated(*part) for part in parts)
+
+    def _annotated(self, chunk: Chunk, added: Sequence[msgspec.Struct], unread: Faults) -> bytes:
         """Add to each record's own bytes, so that its other fields stay exactly as they were."""
         records = [(payload or b"").strip() for payload in chunk.payloads]
         for index, fault in unread.items():

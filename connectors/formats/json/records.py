@@ -26,13 +26,14 @@ _CACHED_PATHS = 100_000
 
 
 class Record(msgspec.Struct, gc=False):
-    """The native format. `item` is used only if --item names it."""
+    """The native format. `gold` is used only if --gold names it."""
 
     teacher: Any = None
     label: Any = None
     features: dict[str, Any] | None = None
     text: str | None = None
     item: Any = None
+    gold: Any = None
 
 
 decode_record = msgspec.json.Decoder(Record).decode
@@ -42,8 +43,9 @@ class RecordReader:
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
         self._kinds = {schema.hashed_name(name): kind for name, kind in schema.kinds.items()}
-        self.words = self._own_names = schema.own_names
-        self._native = not (schema.own_names or schema.ignore) and schema.item in (None, "item")
+        self._own_names = schema.own_names
+        self._native = not (schema.own_names or schema.ignore)
+        self._native &= schema.item in (None, "item") and schema.gold in (None, "gold")
         self._falls_back_on_text = falls_back_on_text(schema)
         self._keeps_features = not _reaches_into_features(schema)
         self._use_of = functools.lru_cache(_CACHED_PATHS)(self._find_use)
@@ -53,12 +55,14 @@ class RecordReader:
             records, faults = parse_all(decode_record, chunk.payloads, Record())
         else:
             records, faults = self._rename_all(chunk.payloads)
+        items = [record.item for record in records]
         return Fields(
             teachers=[record.teacher for record in records],
             answers=[record.label for record in records],
             features=[record.features for record in records],
             texts=[record.text for record in records],
-            items=[record.item for record in records] if self._schema.item else None,
+            items=items if items.count(None) < len(items) else None,
+            known=[record.gold for record in records] if self._schema.gold else None,
             faults=faults,
         )
 
@@ -111,6 +115,9 @@ class RecordReader:
         """Return what becomes of a field, its name as a feature, and whether it is `other`."""
         purpose = purpose_of(path, self._schema)
         name = self._schema.hashed_name(feature_name(path))
+        is_spare = purpose == "unused" and not is_named(path, self._schema.ignore)
+        if path == "item" and is_spare and not self._schema.item:
+            purpose = "item"
         if purpose == "item" and item_is_text(path, self._schema):
             return "item and text", name, False
         if purpose not in ("feature", "other"):
@@ -122,7 +129,7 @@ class RecordReader:
 
 def _reaches_into_features(schema: Schema) -> bool:
     """Whether any option could choose or rename something inside a record's `features`."""
-    fields = (schema.teacher, schema.label, schema.item or "")
+    fields = (schema.teacher, schema.label, schema.item or "", schema.gold or "")
     named_inside = any(name.lower().startswith(("features", "*")) for name in fields)
     return bool(named_inside or schema.tabular or schema.feature or schema.ignore or schema.text)
 

@@ -13,7 +13,9 @@ from stream_svm.data.flatten import MAX_NAME_CHARACTERS, Fault
 from ...feed.records import Chunk
 from ..answers import spelling
 from ..fields import feature_name, purpose_of
+from ..leaks import without_leaks
 from ..numbers import decimal_mark
+from ..roles import recognise
 from ..schema import Schema
 from ..survey import (
     Cells,
@@ -33,11 +35,17 @@ _MIN_TEACHERS = 3
 _MIN_MEAN_RUN = 3
 
 
-def survey_records(schema: Schema, chunks: Iterator[Chunk], name: str) -> tuple[Schema, str]:
+def survey_records(
+    schema: Schema, chunks: Iterator[Chunk], name: str, *, strict: bool
+) -> tuple[Schema, str]:
     """Return the schema, and which fields become what. Native records are only glanced at."""
     objects = (parse_all(decode_object, chunk.payloads, {})[0] for chunk in chunks)
+    first, may_leak = next(objects, []), strict and not schema.feature
+    if strict and not any({"teacher", "features"} & record.keys() for record in first):
+        paths = _values_by_path(first[:_MIN_RECORDS])
+        schema = recognise(schema, [path for path in paths if path != "item"], name)
     export = schema.own_names
-    records = filter(None, chain.from_iterable(objects if export else islice(objects, 1)))
+    records = filter(None, chain(first, chain.from_iterable(objects if export else ())))
     sample = list(islice(records, _SAMPLED_RECORDS))
     values = _values_by_path(sample)
     if not values:
@@ -48,6 +56,8 @@ def survey_records(schema: Schema, chunks: Iterator[Chunk], name: str) -> tuple[
         cells = _untyped_cells(values, schema)
         strings = (value for path in cells for value in values[path] if type(value) is str)
         schema = with_kinds(schema, cells, decimal_mark(strings, "", schema.decimal_mark))
+        if may_leak:
+            schema = without_leaks(schema, _columns(sample, values), len(sample))
         path = next(path for path in values if purpose_of(path, schema) == "label")
         labels = spelled_counts(Counter(_label(record, path) for record in chain(sample, records)))
         schema = with_labels(schema, labels, name)
@@ -80,6 +90,15 @@ def _untyped_cells(values: dict[str, list[Any]], schema: Schema) -> Cells:
     }
 
 
+def _columns(records: list[dict[str, Any]], values: dict[str, list[Any]]) -> dict[str, list[str]]:
+    paths = [path for path in values if not path.startswith("features.")][:_TYPED_FIELDS]
+    rows: list[dict[str, Any]] = []
+    for record in records:
+        with suppress(Fault):
+            rows.append({path: v for path, v in by_path(record) if v is not None})
+    return {path: [str(row.get(path, "")) for row in rows] for path in paths}
+
+
 def _label(record: dict[str, Any], path: str) -> str:
     try:
         value = record[path] if path in record else dict(by_path(record)).get(path)
@@ -90,6 +109,8 @@ def _label(record: dict[str, Any], path: str) -> str:
 
 def _use(path: str, values: list[Any], schema: Schema, others_count: bool) -> str:
     purpose = purpose_of(path, schema)
+    if path == "item" and purpose == "unused" and not (schema.item or schema.ignore):
+        return "item"
     if purpose == "other" and not others_count:
         return "unused"
     if purpose not in ("feature", "other"):

@@ -27,8 +27,6 @@ Column = Sequence[str]
 
 
 class TableReader:
-    words = True
-
     def __init__(self, schema: Schema, layout: Layout) -> None:
         self._layout, self._ignore = layout, schema.ignore
         self._number = functools.partial(schema.number, mark=layout.decimal_mark)
@@ -37,7 +35,6 @@ class TableReader:
         self.positions = _positions_by_use(schema, layout.header, self._names)
         used = [position for positions in self.positions.values() for position in positions]
         self.needed_cells = max(used, default=-1) + 1
-        self._has_items = bool(schema.item)
 
     def read(self, chunk: Chunk) -> Fields:
         assert isinstance(chunk, TableChunk)
@@ -45,17 +42,18 @@ class TableReader:
         columns = self.columns(chunk.rows, faults)
         count = len(chunk.rows)
 
-        def only(use: str) -> Sequence[Any]:
+        def only(use: str, default: str | None = None) -> Sequence[Any]:
             found = self.positions[use]
-            return each_once(plain_id, columns[found[0]]) if found else [None] * count
+            return each_once(plain_id, columns[found[0]]) if found else [default] * count
 
         texts = [columns[position] for position in self.positions["text"]]
         return Fields(
-            teachers=only("teacher"),
+            teachers=only("teacher", self._layout.teacher),
             answers=only("label"),
             features=self._features(columns, faults) or [None] * count,
             texts=list(map("\n".join, zip(*texts, strict=True))) or [None] * count,
-            items=only("item") if self._has_items else None,
+            items=only("item") if self.positions["item"] else None,
+            known=only("gold") if self.positions["gold"] else None,
             faults=faults,
         )
 
@@ -118,10 +116,11 @@ def _positions_by_use(
     schema: Schema, header: Sequence[str], names: list[str]
 ) -> dict[str, list[int]]:
     kinds = {schema.hashed_name(name): kind for name, kind in schema.kinds.items()}
-    uses = ("teacher", "label", "item", "text", "number", "category")
+    uses = ("teacher", "label", "item", "gold", "text", "number", "category")
     positions: dict[str, list[int]] = {use: [] for use in uses}
+    exact = set(header)
     for position in sorted(range(len(header)), key=names.__getitem__):
-        purpose = purpose_of(header[position], schema)
+        purpose = purpose_of(header[position], schema, exact)
         use = kinds.get(names[position]) if purpose in ("feature", "other") else purpose
         if use in positions:
             positions[use].append(position)

@@ -1,14 +1,14 @@
 """The format of tables, whose quoted cells may span several lines."""
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
-from typing import Any
+from itertools import chain, compress
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import msgspec
-
-from stream_svm.data.flatten import Faults
+from msgspec import structs
 
 from ...errors import UserError
 from ...feed.batch import Decoder, Vocabulary
@@ -18,23 +18,45 @@ from ...spreadsheets import csv_rows
 from ..catalog import Catalog
 from ..decoder import LabelDecoder, LabelScorer
 from ..encoder import Encoder
-from ..protocol import Format, Scorer, Survey
+from ..protocol import Annotated, Format, Scorer, Survey
 from ..schema import Schema
 from ..survey import EXPORT, describe_order
 from .columns import TableReader
+from .containers import container_of, write_as_csv
 from .layout import Layout, TableChunk, find_layout, split_rows
 from .survey import fit_table, survey_table
+from .wide import teacher_columns, write_long
 
 _MAX_CELLS = 2**22
 
 
 class Table(Format):
-    suffixes = ".csv", ".tsv", ".tab", ".xlsx"
+    suffixes = ".csv", ".tsv", ".tab", ".xlsx", ".parquet"
     is_table = True
 
+    @classmethod
+    def recognises(cls, head: bytes, schema: Schema) -> bool:
+        return container_of(head) is not None
+
     def open(self, file: InputFile, schema: Schema) -> None:
+        if (container := container_of(file.head)) and (path := file.contents):
+            file.rewrite(lambda _, out: write_as_csv(container.read(path, file.name), out), "row")
+            self.container = container
         self._layout = find_layout(file.head.removeprefix(codecs.BOM_UTF8), schema, file.name)
+        self._name_teacher(file, schema)
         file.frame(TableFraming(self._layout, schema), len("".join(self._layout.header)))
+
+    def unfold(self, file: InputFile, schema: Schema) -> None:
+        layout = self._layout
+        if teachers := teacher_columns(layout, schema, file.name):
+            file.rewrite(
+                lambda _, out: write_long(file.all_chunks(), layout, schema, teachers, out)
+            )
+            self.open(file, structs.replace(schema, columns=()))
+
+    def _name_teacher(self, file: InputFile, schema: Schema) -> None:
+        stem = Path(file.name.removesuffix(".gz")).stem
+        self._layout = replace(self._layout, teacher=stem if schema.teacher_is_file else None)
 
     def survey(self, file: InputFile, schema: Schema, *, strict: bool) -> Survey:
         fields = self.describe(schema)
@@ -44,13 +66,16 @@ class Table(Format):
                 schema, self._layout, chunks, file.name, strict=strict
             )
             self._layout = replace(self._layout, decimal_mark=mark)
+            self._name_teacher(file, schema)
             file.framing = TableFraming(self._layout, schema)
         why_mixed = None if schema.order == "file" else EXPORT
         return Survey(schema, bool(why_mixed), describe_order(why_mixed) + fields)
 
-    def fit(self, file: InputFile, schema: Schema) -> Schema:
+    def fit(self, file: InputFile, schema: Schema, *, labelled: bool) -> Schema:
         if not file.blank:
-            schema, mark = fit_table(schema, self._layout, file.all_chunks(), file.name)
+            schema, mark = fit_table(
+                schema, self._layout, file.all_chunks(), file.name, labelled=labelled
+            )
             self._layout = replace(self._layout, decimal_mark=mark)
         return schema
 
@@ -60,26 +85,33 @@ class Table(Format):
     def scorer(self, schema: Schema, taught: Vocabulary, catalog: Catalog) -> Scorer:
         return LabelScorer(TableReader(schema, self._layout), schema, taught)
 
-    def heading(self, added: Sequence[str]) -> bytes:
-        header = self._layout.header
-        return csv_rows([[*header, *added]], self._layout.separator).encode() if header else b""
+    @property
+    def columns(self) -> Sequence[str]:
+        return self._layout.header
 
-    def annotate(self, chunk: Chunk, added: Sequence[msgspec.Struct], unread: Faults) -> bytes:
+    def annotate(self, added: Sequence[str], parts: Iterable[Annotated], out: BinaryIO) -> None:
+        header, rows = [*self.columns, *added], (self._rows(*part[:2]) for part in parts)
+        if self.container:
+            return self.container.write(header, chain.from_iterable(rows), out)
+        for part in chain([[header]] if self.columns else [], rows):
+            texts = [[*map(self._cell, row)] for row in part]
+            out.write(csv_rows(texts, self._layout.separator).encode())
+
+    def _rows(self, chunk: Chunk, added: Sequence[msgspec.Struct]) -> list[list[Any]]:
         """Cells past the header's width go last, so that the new ones stay under their headings."""
         assert isinstance(chunk, TableChunk)
-        width, rows = len(self._layout.header), []
-        for row, more in zip(chunk.rows, added, strict=True):
-            cells = list(map(self._cell, msgspec.structs.astuple(more)))
-            if len(row) == width:
-                rows.append(row + cells)
-            else:
-                rows.append((row + [""] * width)[:width] + cells + row[width:])
-        return csv_rows(rows, self._layout.separator).encode()
+        width, padding = len(self.columns), [""] * len(self.columns)
+        return [
+            [*(row + padding)[:width], *structs.astuple(more), *row[width:]]
+            for row, more in zip(chunk.rows, added, strict=True)
+        ]
 
     def _cell(self, value: Any) -> str:
+        if type(value) is str:
+            return value
         if type(value) is float:
             return f"{value:f}".replace(".", self._layout.decimal_mark)
-        return value if type(value) is str else "" if value is None else str(value).lower()
+        return "" if value is None else str(value).lower()
 
 
 @dataclass(frozen=True)

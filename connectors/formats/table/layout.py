@@ -3,54 +3,18 @@
 import csv
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
-
-from msgspec import structs
 
 from ...errors import UserError
 from ...feed.records import MAX_RECORD_BYTES, Chunk, is_utf8
 from ..answers import WORDS, spelling
 from ..numbers import DecimalMark
+from ..roles import is_usual, recognise
 from ..schema import Schema, folded, matches
 
-
-class Platform(NamedTuple):
-    """The columns of a crowd platform's export, whose others must never become features."""
-
-    teacher: str
-    inputs: str
-    answers: str
-    item: str
-
-
-PLATFORMS = (
-    Platform("WorkerId", "Input.*", "Answer.*", "HITId"),  # Mechanical Turk
-    Platform("ASSIGNMENT:worker_id", "INPUT:*", "OUTPUT:*", "ASSIGNMENT:task_id"),  # Toloka
-)
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 60
-_WELL_KNOWN = ("text", *(pattern for platform in PLATFORMS for pattern in platform))
-
-
-def recognise(schema: Schema, header: Sequence[str]) -> Schema:
-    """Fill in the options that the user left out."""
-
-    def columns(pattern: str) -> list[str]:
-        return [name for name in header if matches(name, [pattern])]
-
-    for platform in PLATFORMS:
-        if columns(platform.teacher) and (columns(platform.inputs) or columns(platform.answers)):
-            answers = columns(platform.answers)
-            label = answers[0] if len(answers) == 1 else platform.answers
-            return structs.replace(
-                schema,
-                teacher=platform.teacher if schema.teacher == "teacher" else schema.teacher,
-                label=label if schema.label == "label" else schema.label,
-                item=schema.item or (platform.item if columns(platform.item) else None),
-                feature=schema.feature or (platform.inputs,),
-            )
-    return schema
 
 
 @dataclass(frozen=True)
@@ -59,6 +23,7 @@ class Layout:
     header: tuple[str, ...] = ()
     header_end: int = 0  # lines up to and including the header
     decimal_mark: DecimalMark = "."
+    teacher: str | None = None  # of all its rows, if no column names one
     label_at: int | None = None  # the label's column, if it has one
     answers: frozenset[str] = frozenset()  # the labels of the first rows, and those of the options
 
@@ -85,10 +50,10 @@ class TableChunk(Chunk):
 
 def find_layout(head: bytes, schema: Schema, name: str) -> Layout:
     """Take as the header the row that holds most of the expected names and fits the rows below."""
-    if head.startswith((b"\xff\xfe", b"\xfe\xff", b"PK\x03\x04")):
+    if head.startswith((b"\xff\xfe", b"\xfe\xff", b"\xd0\xcf\x11\xe0")):
         raise UserError(f'{name} is not UTF-8 text. Save it as "CSV UTF-8".')
     lines = head.splitlines(keepends=True)[:_LINES_SEARCHED]
-    expected = [schema.teacher, schema.label, *schema.text, *schema.feature, *_WELL_KNOWN]
+    expected = [schema.teacher, schema.label, *schema.text, *schema.feature]
     expected = [pattern for pattern in expected if pattern.strip("*")]
     known = set(map(folded, schema.kinds))
     candidates = []
@@ -98,14 +63,30 @@ def find_layout(head: bytes, schema: Schema, name: str) -> Layout:
         for row, end in zip(rows, ends, strict=True):
             header = tuple(cell.strip() for cell in row)
             names = {folded(cell) for cell in header if cell}
-            found = sum(cell in known or matches(cell, expected) for cell in names)
+            found = sum(
+                cell in known or matches(cell, expected) or is_usual(cell) for cell in names
+            )
             fits = widths[len(row)]
             merit = (found, found > 0 or len(names) > 1, 2 * len(names) > len(row), fits, -end)
             candidates.append((merit, Layout(separator, header, end)))
     layout = max(candidates, key=lambda pair: pair[0], default=((), Layout(",")))[1]
     if not is_utf8(b"".join(lines[layout.header_end - 1 : layout.header_end])):
         raise UserError(f'The header of {name} is not UTF-8 text. Save it as "CSV UTF-8".')
-    return _with_answers(layout, lines[layout.header_end :], recognise(schema, layout.header))
+    if schema.columns and tuple(map(folded, layout.header)) != tuple(map(folded, schema.columns)):
+        layout = _without_header(lines, schema.columns, name)
+    with suppress(UserError):  # the survey says what is unclear
+        schema = recognise(schema, layout.header, name)
+    return _with_answers(layout, lines[layout.header_end :], schema)
+
+
+def _without_header(lines: list[bytes], columns: tuple[str, ...], name: str) -> Layout:
+    """Return the layout whose separator most often gives so many cells."""
+    rows = {each: split_rows(lines, Layout(each), final=True)[0] for each in _SEPARATORS}
+    fits = {each: [len(row) for row in rows[each]].count(len(columns)) for each in rows}
+    separator = max(fits, key=fits.__getitem__)
+    if lines and not fits[separator]:
+        raise UserError(f"--columns names {len(columns)}, but no row of {name} has so many cells.")
+    return Layout(separator, columns)
 
 
 def _with_answers(layout: Layout, lines: list[bytes], schema: Schema) -> Layout:

@@ -53,23 +53,25 @@ class InputFile:
         self.resumable = self.path is not None and self.path.is_file()
         self.live = not (self.resumable or keep)
         self.framing, self.head = Framing(), b""
-        self._contents, self._copies = self.path, copies
+        self.contents, self._copies = self.path, copies
         if keep and not self.resumable:
             with self._open_raw() as pipe, self._copy() as copy:
                 shutil.copyfileobj(pipe, copy)
-            self._contents = Path(copy.name)
+            self.contents = Path(copy.name)
         self._look()
 
     def frame(self, framing: Framing, header_size: int = 0) -> None:
         """Say how lines make records. From now on `head` is only what tells it from other files."""
         self.framing, self.head = framing, self.head[: _KNOWN_BY_BYTES + 2 * header_size]
 
-    def rewrite(self, convert: Callable[[Iterable[bytes], BinaryIO], bool]) -> None:
+    def rewrite(
+        self, convert: Callable[[Iterable[bytes], BinaryIO], bool], noun: str = "record"
+    ) -> None:
         """Read what `convert` writes, a record to a line, if it returns True."""
         with self.open() as lines, self._copy() as copy:
             is_converted = convert(lines.blocks(), copy)
         if is_converted:
-            self._contents, self.origin = Path(copy.name), f"{self.name} record"
+            self.contents, self.origin = Path(copy.name), f"{self.name} {noun}"
             self._look()
 
     @contextmanager
@@ -126,16 +128,16 @@ class InputFile:
                 yield copy
 
     def _open_raw(self) -> io.BufferedReader:
-        if self._contents is None:
+        if self.contents is None:
             return open(sys.stdin.fileno(), "rb", closefd=False)
-        return self._contents.open("rb")
+        return self.contents.open("rb")
 
     def _look(self) -> None:
         if not self.live:
             with self.open() as lines:
                 self.head = lines.peek(_HEAD_BYTES)[: 4 * _HEAD_BYTES]
         self.blank = not self.head.strip()
-        self.size = self._contents.stat().st_size if self._contents else 0
+        self.size = self.contents.stat().st_size if self.contents else 0
 
 
 def is_unended(chunk: Chunk) -> bool:

@@ -68,7 +68,7 @@ class FileReading:
             for labels in mixer.mixed(skip=self.mark.mixed):
                 mark = structs.replace(self.mark, mixed=self.mark.mixed + labels.rows.count)
                 self.share_done = (1 + mark.mixed / mixer.count) / 2
-                yield self._at(mark, Batch(labels))
+                yield self._at(mark, Batch(labels, exported=self.mark.mixed))
         yield self._at(structs.replace(self.mark, learned=self.mark.read, mixed=0), Batch())
 
     def _gather(self, lines: Lines, mixer: Mixer) -> Iterator[Batch]:

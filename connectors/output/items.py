@@ -1,0 +1,44 @@
+"""Each item's best label, as a table, CSV or JSON."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import fields
+from itertools import batched
+from typing import TextIO
+
+from stream_svm.ballot import Item
+
+from ..spreadsheets import csv_rows
+from ..terminal import printable
+from .predictions import in_words
+from .tables import as_table
+
+HEADINGS = ["item", *(field.name for field in fields(Item)[1:])]
+_AT_A_TIME = 10_000
+
+
+def as_record(item: Item) -> dict[str, object]:
+    values = item.id, item.label, round(item.probability, 6), item.votes
+    return dict(zip(HEADINGS, values, strict=True))
+
+
+def write_json(items: Iterable[Item], out: TextIO) -> None:
+    out.write("[")
+    for number, part in enumerate(batched(items, _AT_A_TIME, strict=False)):
+        out.write(", " * bool(number) + json.dumps(list(map(as_record, part)))[1:-1])
+    out.write("]\n")
+
+
+def write_csv(items: Iterable[Item], out: TextIO) -> None:
+    out.write(csv_rows([HEADINGS], ","))
+    for part in batched(items, _AT_A_TIME, strict=False):
+        out.write(csv_rows([_cells(item, 6) for item in part], ","))
+
+
+def write_table(items: Iterable[Item], out: TextIO) -> None:
+    rows = ([*map(printable, _cells(item, 3))] for item in items)
+    print(as_table(HEADINGS, rows, words=HEADINGS[:2]), file=out)
+
+
+def _cells(item: Item, digits: int) -> list[str]:
+    return [item.id, in_words(item.label), f"{item.probability:.{digits}f}", str(item.votes)]
