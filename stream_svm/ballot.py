@@ -59,13 +59,19 @@ class Ballot:
         self._votes, self._known = [_remembered(state, memory)], items.answers().copy()
         self._opinions, rows = copy_of(items.opinions, len(items)), state.window.labels
         self._opinions[rows["item"]] = opinions_of_window(state, len(rows))
+        beliefs = state.beliefs.used()
+        self._honesty = teacher_weights(beliefs, True)
+        # Even a liar's vote tells something, unless it is a copy of its allies'.
+        is_ally = beliefs.cast_out(True) & (beliefs.teachers["tolerance"] == STRICT)
+        self._is_out = is_ally | beliefs.cast_out(False)
 
     def add(self, labels: Labels) -> None:
-        """Each label must have an item, and a class that the learner has."""
+        """Each label must have an item. One of a class that the learner lacks is passed over."""
         assert labels.items is not None
-        numbers = np.array([*(self._classes.numbers.get(name, -1) for name in labels.classes), -1])
+        numbers = self._classes.numbers_of(labels.classes)
         teacher, item = self._teachers.enrol(labels.teachers), self._items.enrol(labels.items)
-        self._votes.append(np.rec.fromarrays([teacher, item, numbers[labels.y]], dtype=_VOTE))
+        votes = np.rec.fromarrays([teacher, item, numbers[labels.y]], dtype=_VOTE)
+        self._votes.append(votes[votes["c"] >= 0])
         count = len(self._items.numbers)
         self._known, self._opinions = grown(self._known, count), grown(self._opinions, count)
         if labels.known is not None:
@@ -74,21 +80,16 @@ class Ballot:
         self._opinions[item] = opinions_of(self._state, labels.rows, teacher, item)
 
     def count(self) -> Count:
-        """If any votes were added, only their items are listed."""
-        items, beliefs = len(self._items.numbers), self._state.beliefs.used()
+        """If any votes were added, only their items are listed. The learner may have gone on."""
+        items, teachers = len(self._items.numbers), len(self._teachers.numbers)
         known, is_listed = self._known[:items], np.zeros(items, bool)
         for part in self._votes[len(self._votes) > 1 :]:
             is_listed[part["item"]] = True
         is_listed |= (known > 0) & (len(self._votes) == 1)
         votes = _last_of_each(np.concatenate(self._votes), items)
-        given, honesty = (
-            np.bincount(votes["item"], minlength=items),
-            np.ones(len(self._teachers.numbers)),
-        )
-        honesty[: len(beliefs.teachers)] = teacher_weights(beliefs, True)
-        # Even a liar's vote tells something, unless it is a copy of its allies'.
-        is_ally = beliefs.cast_out(True) & (beliefs.teachers["tolerance"] == STRICT)
-        votes = votes[~copy_of(is_ally | beliefs.cast_out(False), len(honesty))[votes["teacher"]]]
+        given = np.bincount(votes["item"], minlength=items)
+        honesty = np.append(self._honesty, np.ones(teachers - len(self._honesty)))
+        votes = votes[~copy_of(self._is_out, teachers)[votes["teacher"]]]
         teacher, item, c = (votes[name].copy() for name in _VOTE.names or ())
         found = Votes(teacher, item, c, known, len(self._classes.names))
         chances = found.probabilities(self._opinions[:items], honesty)
@@ -103,7 +104,7 @@ def has_votes(
     votes = votes[: max(0, len(votes) - besides_latest)]
     if not len(votes) or labels.items is None or state.beliefs.head["click_rate"]:
         return np.zeros(len(labels.y), bool)
-    c = np.array([memory.classes.numbers.get(name, -1) for name in labels.classes])[labels.y]
+    c = memory.classes.numbers_of(labels.classes)[labels.y]
     teacher = np.array([teachers.get(name, -1) for name in labels.teachers])
     item = np.array([memory.items.roster.numbers.get(name, 0) for name in labels.items])
     earlier, asked = (

@@ -202,7 +202,7 @@ class Learner:
         return has_votes(self._state, self._memory, self._roster.numbers, labels, besides_latest)
 
     def ballot(self) -> Ballot:
-        """Return a count of the remembered votes, valid until the next label."""
+        """Return a count of the remembered votes. Add any others before the next label."""
         return Ballot(self._state, self._memory, self._roster.numbers)
 
     def _learn_part(self, X: Rows, zeros: Array, columns: tuple[Array, ...]) -> tuple[int, int]:

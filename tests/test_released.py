@@ -65,6 +65,14 @@ def test_teachers_stand_as_they_did(folder, cli, tmp_path):
 
 
 @each_format
+def test_votes_can_be_counted_with_what_it_learned(folder, cli, tmp_path):
+    state = shutil.copytree(folder / "state", tmp_path / "state")
+    votes = [{"teacher": f"t{t}", "item": i, "label": i % 2} for i in range(20) for t in (2, 3, 4)]
+    items = json.loads(cli("items", "-", "--state", state, "--json", stdin=lines(votes)).stdout)
+    assert {item["item"]: item["label"] for item in items} == {str(i): i % 2 for i in range(20)}
+
+
+@each_format
 def test_a_file_that_has_grown_gives_only_its_new_records(folder, tmp_path):
     state = shutil.copytree(folder / "half-read", tmp_path / "state")  # it has the first 200
     assert learn(write(tmp_path / "labels.jsonl", records(300)), state)["labels"] == 300

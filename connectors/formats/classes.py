@@ -27,13 +27,14 @@ class ClassReader:
         known, answers = self._known, schema.answers
 
         def label(value: Any) -> Label | None:
+            if answers.are_named:
+                return answers.meaning(value)
             text = spelling(value)
-            if answers.are_named or not known.has_classes:
-                is_third = text not in known.classes and beyond_yes_and_no(
-                    Counter([text]), known.classes
-                )
-                return None if is_third and not answers.are_named else answers.meaning(value)
-            return known.classes.get(text)
+            if not schema.allows(text):
+                return None
+            if known.has_classes:
+                return known.classes.get(text)
+            return None if beyond_yes_and_no(Counter([text]), known.classes) else WORDS[text]
 
         return each_once(label, values)
 
@@ -42,12 +43,13 @@ class ClassReader:
         known, new = self._known, Vocabulary(labels=len(values))
         if schema.answers.are_named:
             return new
-        words = Counter(each_once(written, values))
-        counts, firsts = Counter[str](), dict[str, Label]()
-        for word, count in words.items():
-            if word is not None and schema.allows(text := spelling(word)):
-                counts[text] += count
-                firsts.setdefault(text, word)
+        texts = each_once(spelling, values)
+        firsts = {
+            text: word
+            for text, value in dict(zip(texts[::-1], values[::-1], strict=True)).items()
+            if (word := written(value)) is not None and schema.allows(text)
+        }
+        counts = Counter({text: count for text, count in Counter(texts).items() if text in firsts})
         self._seen.update(counts if len(self._seen) < _MAX_COUNTED else {})
         others, total = beyond_yes_and_no(counts, known.classes), known.labels + counts.total()
         is_young = known.labels < SETTLED_AFTER

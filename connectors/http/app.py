@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -21,6 +22,7 @@ from ..formats.json.requests import read_request
 from ..formats.opening import message_format
 from ..output import roster
 from ..output.findings import find
+from ..output.items import as_json
 from ..output.predictions import predict
 from ..service.status import Status
 from ..terminal import printable
@@ -41,6 +43,7 @@ def application(current: Callable[[], Status]) -> Starlette:
         Route("/", handlers.page),
         Route("/metrics", handlers.metrics),
         Route("/teachers", handlers.teachers),
+        Route("/items", handlers.items),
         Route("/healthz", handlers.healthz),
         Route("/readyz", handlers.readyz),
     ]
@@ -105,15 +108,20 @@ class _Handlers:
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     async def teachers(self, request: Request) -> Response:
-        wanted, limit = request.query_params.get("status"), request.query_params.get("limit")
+        wanted, limit = request.query_params.get("status"), _limit(request)
         if wanted is not None and wanted not in STATUSES:
             raise UserError(f"Unknown status {wanted!r}. Use one of: {', '.join(STATUSES)}.")
-        if limit is not None and not (limit.isdecimal() and len(limit) <= 12):
-            raise UserError(f"limit must be a count of teachers, such as 100, not {limit!r}.")
         snapshot = self._current().snapshot
         indices = await run_in_threadpool(snapshot.worst_first, wanted)
-        parts = roster.as_json(snapshot, indices[: int(limit) if limit else None])
+        parts = roster.as_json(snapshot, indices[:limit])
         return StreamingResponse(parts, media_type=JSON)
+
+    async def items(self, request: Request) -> Response:
+        limit, known = _limit(request), self._current().items
+        if known is None:
+            raise UserError("Only labels have items to list. A search log's results are ranked.")
+        count = await run_in_threadpool(known.count)
+        return StreamingResponse(as_json(islice(count.least_sure_first(), limit)), media_type=JSON)
 
     async def healthz(self, request: Request) -> Response:
         """Fail only if a restart could help, which it cannot for an absent broker."""
@@ -131,6 +139,13 @@ class _Handlers:
 
     async def page(self, request: Request) -> Response:
         return await run_in_threadpool(_show, self._current(), request.query_params.get("teacher"))
+
+
+def _limit(request: Request) -> int | None:
+    limit = request.query_params.get("limit")
+    if limit is not None and not (limit.isdecimal() and len(limit) <= 12):
+        raise UserError(f"limit must be a count, such as 100, not {limit!r}.")
+    return int(limit) if limit else None
 
 
 def _check_size(size: int) -> None:

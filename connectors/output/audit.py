@@ -64,7 +64,7 @@ def write_audit(files: Sequence[Labelled], learner: Learner, out: BinaryIO, vote
 def _findings(
     labels: Labels, chances: Array, classes: Classes, status_of: Mapping[str, str], faults: Faults
 ) -> list[_Finding]:
-    c = np.array([*(classes.numbers.get(name, 0) for name in labels.classes), 0])[labels.y]
+    c = classes.numbers_of(labels.classes)[labels.y]
     best, statuses = chances.argmax(axis=1), [status_of.get(t, "unjudged") for t in labels.teachers]
     own = chances[:, 1] if classes.is_yes_no else chances[np.arange(len(c)), c]
     columns = own.round(_DIGITS).tolist(), statuses, (best != c).tolist()

@@ -1,7 +1,7 @@
 """Each item's best label, as a table, CSV or JSON."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from itertools import batched
 from typing import TextIO
@@ -14,7 +14,7 @@ from .predictions import in_words
 from .tables import as_table
 
 HEADINGS = ["item", *(field.name for field in fields(Item)[1:])]
-_AT_A_TIME = 10_000
+_AT_A_TIME = 1000
 
 
 def as_record(item: Item) -> dict[str, object]:
@@ -22,11 +22,16 @@ def as_record(item: Item) -> dict[str, object]:
     return dict(zip(HEADINGS, values, strict=True))
 
 
-def write_json(items: Iterable[Item], out: TextIO) -> None:
-    out.write("[")
+def as_json(items: Iterable[Item]) -> Iterator[str]:
+    """Yield the parts of one list."""
+    yield "["
     for number, part in enumerate(batched(items, _AT_A_TIME, strict=False)):
-        out.write(", " * bool(number) + json.dumps(list(map(as_record, part)))[1:-1])
-    out.write("]\n")
+        yield ", " * bool(number) + json.dumps(list(map(as_record, part)))[1:-1]
+    yield "]\n"
+
+
+def write_json(items: Iterable[Item], out: TextIO) -> None:
+    out.writelines(as_json(items))
 
 
 def write_csv(items: Iterable[Item], out: TextIO) -> None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ..errors import UserError
 from ..feed.batch import Batch, Source
+from .item_list import ItemList
 from .ledger import Ledger
 from .pace import Pace
 from .read_ahead import Arrival, ReadAhead
@@ -26,6 +27,9 @@ class Service:
         self._updates = Pace(shortest=0.5, longest=2)
         self._published_changes = ledger.changes
         self.status = Status.of(ledger.state)  # replaced whole, so any thread may read it
+        learner = ledger.state.learner
+        self._learning = learner.lock
+        self._items = None if ledger.state.schema.is_search_log else ItemList(learner)
         self._publish()
 
     def stop(self) -> None:
@@ -35,7 +39,8 @@ class Service:
         """Learn until the input ends or `stop` is called, and save. Return whether it ended."""
         with closing(self._feed):
             for arrival in self._feed:
-                self._turn(arrival)
+                with self._learning:
+                    self._turn(arrival)
                 if self._updates.due:
                     self._update()
                     show(self.status, self._last.backlog)
@@ -77,8 +82,9 @@ class Service:
             self._ledger.review()
 
     def _finish(self) -> None:
-        self._ledger.finish()
-        self._ledger.apply_new_rulings()
+        with self._learning:
+            self._ledger.finish()
+            self._ledger.apply_new_rulings()
 
     def _save(self) -> bool:
         saved = self._ledger.save()
@@ -87,7 +93,8 @@ class Service:
         return saved
 
     def _update(self) -> None:
-        self._ledger.apply_new_rulings()
+        with self._learning:
+            self._ledger.apply_new_rulings()
         with self._updates.doing():
             self._publish()
 
@@ -98,6 +105,7 @@ class Service:
         silent = time.monotonic() - self._last_time > SILENCE_SECONDS
         self.status = replace(
             status,
+            items=self._items,
             lag_records=self._last.backlog if self._live else None,
             source_connected=self._last.connected and not silent,
             heartbeat_time=time.time(),

@@ -10,6 +10,7 @@ from ..feed.records import REASONS
 from ..formats.catalog import Catalog
 from ..formats.schema import Schema
 from ..storage.contents import State
+from .item_list import ItemList
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Status:
     schema: Schema
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     catalog: Catalog = field(default_factory=Catalog)
+    items: ItemList | None = None  # of a running service that learns labels
     open_searches: int | None = None  # search logs only
     joined: Mapping[str, int] = field(default_factory=dict)  # their records, by outcome
     rejected: Mapping[str, int] = field(default_factory=dict)  # by reason, since the state began

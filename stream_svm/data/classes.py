@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,11 @@ class Classes:
                 f"{MAX_CLASSES}. Check that the labels are classes, and not ids or measurements."
             )
         return Classes([*self.names[:c], label, *self.names[c + 1 :]])
+
+    def numbers_of(self, labels: Iterable[Label]) -> Array:
+        """Return -1 for a label that is no class, and once more at the end, for the place -1."""
+        no: dict[Label | None, int] = {0: 0, -1: 0} if self.names[0] == SOME_NO else {}
+        return np.array([*map((no | self.numbers).get, labels, repeat(-1)), -1])
 
     def check_room(self, labels: Iterable[Label]) -> None:
         classes = self

@@ -110,6 +110,10 @@ def test_votes_in_three_classes_are_weighed_live(tmp_path, kafka, spawn):
             return json.load(response)
 
     assert ask("/predict", b'{"text": "owl"}')["label"] == "owl"
+    assert {each["item"]: each["label"] for each in ask("/items")} == {
+        str(i): names[i % 3] for i in range(200)
+    }
+    assert len(ask("/items?limit=3")) == 3
     worst = ask("/teachers?limit=1")[0]
     assert (worst["id"], worst["accuracy"] < 0.1) == ("w0", True)
     assert {"truth": "cat", "label": "dog", "share": 1} in worst["confusions"]
