@@ -130,9 +130,10 @@ def with_features(data):
     votes, songs = read_crowd(data, "crowd_music")
     X = pd.DataFrame(list(songs.features)).to_numpy()
     cases = {"music": (votes, songs.gold, {"X": X}, StandardScaler().fit_transform(X))}
+    folds = [np.random.default_rng(seed).permutation(len(X)) % 5 for seed in SEEDS]
     unseen = [
-        learned(votes[votes.task % 5 != fold], X).predict_many(X[fold::5]) == songs.gold[fold::5]
-        for fold in range(5)
+        learned(votes[~held[votes.task]], X).predict_many(X[held]) == songs.gold[held]
+        for held in (fold == k for fold in folds for k in range(5))
     ]
     votes, sentences = read_crowd(data, "crowd_sentiment")
     text, shuffled = sentences.text.to_numpy(), votes.sample(frac=1, random_state=1)
@@ -148,7 +149,7 @@ def with_features(data):
         cells += [(share, seconds / 3), (right(items.label, truth), own_seconds)]
         lines.append([title, *(f"{share:.1f} ({seconds:.1f} s)" for share, seconds in cells)])
     print(table(["items right, %", *PEERS, "CROWDLAB", "ours"], lines))
-    print(f"Unseen songs right, over five folds: {np.mean(np.concatenate(unseen)):.1%}")
+    print(f"Unseen songs right, over 3 × 5 folds: {np.mean(np.concatenate(unseen)):.1%}")
 
 
 def named(model, liars):

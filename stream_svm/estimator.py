@@ -214,7 +214,7 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
         learner = self._learner
         with learner.lock:
             logits, names = learner.logits(x, text), learner.classes.shown
-        return names[-(logits > 0) if isinstance(logits, float) else logits.argmax()]
+        return names[-(logits > 0) if isinstance(logits, float) else logits.index(max(logits))]
 
     def predict_proba_one(
         self, x: dict[Any, Any], teacher: object = None, *, text: str | None = None, **_: object
@@ -223,8 +223,9 @@ class StreamSVM(base.Classifier):  # type: ignore[misc]
         with learner.lock:
             logits, names = learner.logits(x, text), learner.classes.shown
         if not isinstance(logits, float):
-            odds = np.exp(logits - logits.max())
-            return dict(zip(names, (odds / odds.sum()).tolist(), strict=True))
+            top = max(logits)
+            total = sum(odds := [exp(logit - top) for logit in logits])
+            return {name: odds[c] / total for c, name in enumerate(names)}
         p = 1 / (1 + exp(-logits)) if logits > -700 else 0.0
         return {names[0]: 1 - p, names[1]: p} if len(names) == 2 else {names[0]: 1.0}
 

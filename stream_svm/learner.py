@@ -107,15 +107,15 @@ class Learner:
         if outcome == REVIEW_DUE:
             self._review(thorough=False)
 
-    def logits(self, x: Any, text: str | None = None) -> float | Array:
-        """Return the log-odds of the second class, or of more classes an array of logits."""
+    def logits(self, x: Any, text: str | None = None) -> float | list[float]:
+        """Return the log-odds of the second class, or of more classes their logits."""
         model = self._state.model
         found = np.nan if text is not None else self._score_dict(id(x), model, self._logits)
         if isnan(found):
             self._logits[: model.planes] = model.logits(encode_record(x, text, self.numeric))[0]
             found = float(self._logits[0])
         planes = self._memory.classes.planes
-        return found if planes == 1 else self._logits[:planes].copy()
+        return found if planes == 1 else list(self._logits[:planes].tolist())
 
     @cached_property
     def _learn_dict(self) -> Callable[..., Any]:

@@ -102,6 +102,6 @@ def _learn(
 
     append(window, stop, mark, t, c, weight, context, predicted, forecast, *judged, u)
     mistaken, mass = predicted != c, mass_of(budgets.everyone[0])
-    are_clicks = beliefs.heads[0]["click_rate"] > 0
-    is_due = count_label(schedule, window, mistaken, are_clicks, caught, mass)
+    come_in_runs = beliefs.heads[0]["click_rate"] > 0 or beliefs.heads[0]["is_crowd"] > 0
+    is_due = count_label(schedule, window, mistaken, come_in_runs, caught, mass)
     return REVIEW_DUE if is_due else LEARNED

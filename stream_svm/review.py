@@ -68,7 +68,11 @@ def review(
     seed = (settings.seed * 1_000_003 + int(window.head["labels"])) % 2**62
     past = memory.past
     _slide(state, memory, settings)
-    pairs = pair_up(past.labels, window.labels)
+    # Only rings need the labels on items that have left the window altogether.
+    earlier = (
+        past.labels if state.beliefs.head["click_rate"] else past.labels_on(window.labels["item"])
+    )
+    pairs = pair_up(earlier, window.labels)
     model.rescale(*fit_scales(window, model))
     scaled = scaled_window(window, model)
     assessment = assess(_view(state, memory, scaled.X, pairs, seed, complete), state.beliefs.used())

@@ -85,13 +85,16 @@ def measure(model: Model, slots: Array, values: Array, raw: Array, served: Array
     features, weights = model.features, model.weights
     for plane in range(weights.shape[1]):
         raw[plane] = served[plane] = 0
-    first_raw = first_served = square = 0.0  # in registers, since there is often no other plane
+    first_raw = first_served = square = 0.0  # in a loop of their own, since one plane is usual
     for k in entries(0, len(slots)):
         slot = np.uint32(slots[k])
         x = scaled_value(features[slot], values[k])
         first_raw += x * weights[slot, 0]["w"]
         first_served += x * weights[slot, 0]["served"]
         square += x * x
+    for k in entries(0, len(slots) * (weights.shape[1] > 1)):
+        slot = np.uint32(slots[k])
+        x = scaled_value(features[slot], values[k])
         for plane in entries(1, weights.shape[1]):
             raw[plane] += x * weights[slot, plane]["w"]
             served[plane] += x * weights[slot, plane]["served"]

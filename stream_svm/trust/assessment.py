@@ -66,19 +66,18 @@ def assess(window: WindowView, beliefs: Beliefs) -> Assessment:
 def _note_votes(best: Hypothesis, beliefs: Beliefs) -> Array:
     """Put what votes show of the teachers into new beliefs. Return each label's support."""
     window, crowd, consensus = best.sample.window, best.sample.crowd, best.judges.consensus
-    head, support = beliefs.head, np.ones(len(window.c))
+    head = beliefs.head
     head["tilt"] = head["ordinary"] = 1
     if crowd is None or consensus is None:
-        return support
+        return np.ones(len(window.c))
     labels = np.bincount(window.teacher[crowd.rows])
     # A few votes on shared items say less than the judges do of all a teacher's other labels.
     voters = np.flatnonzero(labels > constants.CROWDED * np.bincount(window.teacher)[: len(labels)])
     beliefs.teachers["accuracy"][voters] = consensus.accuracy[voters]
-    support[crowd.rows] = consensus.probabilities[crowd.items, window.c[crowd.rows]]
     if crowd.is_most and len(voters):
         mix, chance = constants.PRIOR.copy(), 1 / len(window.classes.names)
         chain.fit_prior(beliefs.current[voters, NAMING] / mix, constants.PRIOR_MEMBERS, mix)
         head["tilt"] = np.clip(mix / constants.PRIOR, 1 / constants.MOST_TILT, constants.MOST_TILT)
         lead = constants.ORDINARY_SHARE * (np.median(consensus.accuracy[voters]) - chance)
         head["ordinary"] = chance + max(lead, constants.ORDINARY_LEAD)
-    return support
+    return crowd.support(consensus, window.c)

@@ -45,6 +45,12 @@ class Crowd(NamedTuple):
         by_item[self.items] = opinions[self.rows] * self.is_most
         return self.votes.consensus(by_item, honesty)
 
+    def support(self, consensus: Consensus, c: Array) -> Array:
+        """Return the chance that each of the window's labels is right, or 1 if no vote tells."""
+        support = np.ones(len(c))
+        support[self.rows] = consensus.probabilities[self.items, c[self.rows]]
+        return support
+
     def without_own(self, consensus: Consensus) -> Array:
         """Return by plane the evidence on each of `rows`, leaving out its teacher's vote."""
         evidence = consensus.evidence[self.items] - consensus.pulls[self.votes.column[self.own]]

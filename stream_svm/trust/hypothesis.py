@@ -119,6 +119,10 @@ class Sample(NamedTuple):
 
     def train(self, honesty: Array) -> Judges:
         window, influence = self.window, self.influence(honesty)
+        if self.crowd and self.is_crowd and len(window.scales) > 1:  # teach what the votes agree on
+            votes_alone = np.zeros((len(window.c), window.classes.planes))
+            consensus = self.crowd.consensus(votes_alone, self._by_teacher(honesty))
+            influence *= self.crowd.support(consensus, window.c)
         shape = len(window.scales), window.classes.planes
         weights = judges.train(window.X, window.c, self.folds, influence, *shape, window.seed)
         return self.judges_of(weights, honesty)
@@ -129,14 +133,17 @@ class Sample(NamedTuple):
         opinions = judges.score(self.window.X, self.folds, weights)
         if self.crowd is None:
             return Judges(weights, honesty, opinions, opinions, None)
-        teacher, count = self.window.teacher, len(self.rank)
-        labels = np.bincount(teacher, minlength=count)
-        each = np.where(labels, np.bincount(teacher, honesty, count) / np.maximum(labels, 1), 1)
-        consensus, evidence = self.crowd.consensus(opinions, each), opinions.copy()
+        consensus = self.crowd.consensus(opinions, self._by_teacher(honesty))
+        evidence = opinions.copy()
         evidence[self.crowd.rows] = self.crowd.without_own(consensus) + (
             0 if self.is_crowd else opinions[self.crowd.rows]
         )
         return Judges(weights, honesty, opinions, evidence, consensus)
+
+    def _by_teacher(self, honesty: Array) -> Array:
+        teacher, count = self.window.teacher, len(self.rank)
+        labels = np.bincount(teacher, minlength=count)
+        return np.where(labels, np.bincount(teacher, honesty, count) / np.maximum(labels, 1), 1)
 
 
 def _folds(order: Array) -> Array:

@@ -123,12 +123,15 @@ def score_row(
     """Fill `out` with one judge's scores of a raw row. It knows only the last review's features."""
     for plane in range(judges.shape[2]):
         out[plane] = 0
-    first = 0.0  # in a register, since it is often the only one
+    first = 0.0  # in a loop of its own, since one plane is usual
     for k in entries(0, len(slots)):
         slot = np.uint32(slots[k])
         if slot < len(judges):
+            first += (values[k] - features[slot]["centre"]) * judges[slot, fold, 0]
+    for k in entries(0, len(slots) * (judges.shape[2] > 1)):
+        slot = np.uint32(slots[k])
+        if slot < len(judges):
             x = values[k] - features[slot]["centre"]
-            first += x * judges[slot, fold, 0]
             for plane in entries(1, judges.shape[2]):
                 out[plane] += x * judges[slot, fold, plane]
     out[0] = first

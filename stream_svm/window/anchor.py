@@ -96,6 +96,9 @@ class Past:
             first = edited(self.credits, anchor=-self.credits["anchor"])
             self.credits = _largest(np.concatenate([first, edited(self.credits, plane=1)]))
 
+    def labels_on(self, items: Array) -> Array:
+        return self.labels.compress(np.isin(self.labels["item"], items, kind="table"))
+
     def note_solution(self, w: Array) -> None:
         self.weights["solved"] = w
 

@@ -38,9 +38,11 @@ class Pairs(NamedTuple):
     def limits(self) -> Array:
         """Return for each row how many labels its pair may count as."""
         limits = self.labels
-        for _ in range(_ROUNDS if len(limits) else 0):
-            on_item = np.bincount(self.item, np.minimum(self.labels, limits))[self.item]
-            limits = np.maximum(np.median(self.labels), on_item * self.portions()[self.teacher])
+        if limits.max(initial=1) > 1:
+            usual, portions = np.median(limits), self.portions()[self.teacher]
+            for _ in range(_ROUNDS):
+                on_item = np.bincount(self.item, np.minimum(self.labels, limits))[self.item]
+                limits = np.maximum(usual, on_item * portions)
         by_row: Array = np.append(limits, 1)[self.of_row]
         return by_row
 
@@ -66,7 +68,8 @@ def pair_up(past: Array, rows: Array) -> Pairs:
     row = with_item[order[recent] - len(past)]
     of_row[row], earlier[row] = pair[recent], recent - starts[pair[recent]]
     latest = order[starts + labels - 1]
-    numbers, items = np.unique(item[latest], return_inverse=True)
+    is_used = np.bincount(item) > 0
+    numbers, items = np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[item[latest]]
     positives, time = np.bincount(pair, c[order] == 1), np.bincount(pair, order) / labels
     by_pair = teacher[latest], items, labels, positives, c[latest], query[latest], time
     return Pairs(*by_pair, of_row, earlier, numbers)

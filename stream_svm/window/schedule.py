@@ -10,7 +10,7 @@ from ..settings import Settings
 from .recent import Window
 
 _SURGE = 20  # mistakes beyond the usual that bring a review forward
-_SURGE_OF_CLICKS = 200  # one keen searcher's few pages must not be enough
+_SURGE_IN_RUNS = 200  # one keen searcher's few pages, or a few items' votes, must not be enough
 _USUAL_EXCESS = 0.08  # an error rate so far above the usual one is no surge yet
 _SUSPECT_SHARE = 0.02  # of all dual mass, held by the newly named, brings a review forward too
 
@@ -65,7 +65,7 @@ def count_label(
     schedule: Schedule,
     window: Window,
     mistaken: bool,
-    are_clicks: bool,
+    come_in_runs: bool,
     suspect_mass: float,
     all_mass: float,
 ) -> Any:
@@ -73,7 +73,7 @@ def count_label(
     head, size = schedule.heads[0], window.heads[0]
     head["surge"] = max(0.0, head["surge"] + mistaken - head["usual_error"] - _USUAL_EXCESS)
     head["suspect_mass"] += suspect_mass
-    is_surge = head["surge"] > (_SURGE_OF_CLICKS if are_clicks else _SURGE)
+    is_surge = head["surge"] > (_SURGE_IN_RUNS if come_in_runs else _SURGE)
     if is_surge or head["suspect_mass"] > _SUSPECT_SHARE * all_mass:
         head["review_at"] = min(head["review_at"], head["reviewed_at"] + head["patience"])
     return size["labels"] >= head["review_at"] or size["entries"] > head["most_entries"]
