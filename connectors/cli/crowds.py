@@ -45,7 +45,7 @@ def items(
         rows = (list(output.as_record(item).values()) for item in listed)
         return type(container)().write(output.HEADINGS, rows, sys.stdout.buffer)
     write = output.write_json if as_json else output.write_csv if as_csv else output.write_table
-    write(listed, sys.stdout)
+    write(listed, sys.stdout.buffer)
 
 
 @click.command()

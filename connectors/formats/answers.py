@@ -1,5 +1,6 @@
 """How labels are written, and which of them mean yes and no."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
@@ -24,13 +25,14 @@ _LEAST_OF_A_CLASS, _LEAST_SHARE_OF_A_CLASS = 10, 0.02  # beside yes and no, eith
 def spelling(value: Any) -> str:
     """Return one spelling for all ways to write a label, or "" if there is none.
 
-    >>> [spelling(value) for value in (1.0, " +1", "1.0", True, ["Spam"], None)]
+    >>> [spelling(value) for value in (1.0, " +1", "1.0", True, ["Ｓpam."], None)]
     ['1', '1', '1', 'true', 'spam', '']
     """
     value = _unwrapped(value)
     if isinstance(value, list | dict):
         return quoted(value)
-    text = "" if value is None else str(value).strip().lower()
+    text = "" if value is None else unicodedata.normalize("NFKC", str(value)).strip().casefold()
+    text = text.rstrip(".") or text
     if text in _ABSENT:
         return ""
     try:

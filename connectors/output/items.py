@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from itertools import batched
-from typing import TextIO
+from typing import BinaryIO
 
 from stream_svm.ballot import Item
 
@@ -30,19 +30,19 @@ def as_json(items: Iterable[Item]) -> Iterator[str]:
     yield "]\n"
 
 
-def write_json(items: Iterable[Item], out: TextIO) -> None:
-    out.writelines(as_json(items))
+def write_json(items: Iterable[Item], out: BinaryIO) -> None:
+    out.writelines(map(str.encode, as_json(items)))
 
 
-def write_csv(items: Iterable[Item], out: TextIO) -> None:
-    out.write(csv_rows([HEADINGS], ","))
+def write_csv(items: Iterable[Item], out: BinaryIO) -> None:
+    out.write(csv_rows([HEADINGS], ",").encode())
     for part in batched(items, _AT_A_TIME, strict=False):
-        out.write(csv_rows([_cells(item, 6) for item in part], ","))
+        out.write(csv_rows([_cells(item, 6) for item in part], ",").encode(errors="replace"))
 
 
-def write_table(items: Iterable[Item], out: TextIO) -> None:
+def write_table(items: Iterable[Item], out: BinaryIO) -> None:
     rows = ([*map(printable, _cells(item, 3))] for item in items)
-    print(as_table(HEADINGS, rows, words=HEADINGS[:2]), file=out)
+    out.write(f"{as_table(HEADINGS, rows, words=HEADINGS[:2])}\n".encode())
 
 
 def _cells(item: Item, digits: int) -> list[str]:
