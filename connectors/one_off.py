@@ -17,6 +17,7 @@ from .formats.schema import merge_schema
 from .job import Job
 from .output import summary
 from .output.votes import Labelled
+from .storage import rejects
 from .storage.contents import State
 from .storage.folder import open_model
 from .terminal import say
@@ -29,7 +30,11 @@ def learned_from(
     """Yield a state that is not kept, and paths at which the files can be read again."""
     with TemporaryDirectory() as folder:
         copies = [_lasting(path, Path(folder) / str(number)) for number, path in enumerate(paths)]
-        Job(tuple(copies), Path(folder) / "state", given, settings).run(aside=True)
+        try:
+            Job(tuple(copies), Path(folder) / "state", given, settings).run(aside=True)
+        except UserError as error:  # the list of rejects goes with the folder
+            lines = (line for line in str(error).split("\n") if rejects.FILE_NAME not in line)
+            raise UserError("\n".join(lines)) from error
         state = open_model(Path(folder) / "state")
         for line in summary.in_brief(state.learner.snapshot()):
             say(line)
