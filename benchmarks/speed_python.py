@@ -211,8 +211,8 @@ def trust(train, _):
     distinct, y = list(train.dicts()), again.y.tolist()
 
     def trusting(window, beliefs):
-        labels = edited(np.zeros(len(window.c), JUDGED), honesty=1, trust=1)
-        return Assessment(beliefs, 0, labels, np.zeros(0, int), 0.5, 1)
+        labels = edited(np.zeros(len(window.c), JUDGED), honesty=1, trust=1, side=window.side)
+        return Assessment(beliefs, 0, labels, np.ones(len(labels)), np.zeros(0, int), 0.5, 1)
 
     def singly(model):
         for x, label, teacher in zip(cycle(distinct), y, ids):
