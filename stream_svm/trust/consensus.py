@@ -70,13 +70,15 @@ class Votes:
         counts, is_right = self._by_column(q), np.eye(self.classes)[self._said]
         totals = _sums(counts, self._whose, teachers)
         right = np.bincount(self._whose, np.sum(counts * is_right, axis=1), teachers)
-        usual = (right.sum() + 1) / (totals.sum() + 2)
+        usual = (right.sum() + 3) / (totals.sum() + 4)
         votes = totals.sum(axis=1) + constants.ACCURACY_VOTES
         accuracy = (right + constants.ACCURACY_VOTES * usual) / votes
 
-        crowd = _sums(counts, self._said, self.classes) + 1  # by what was said, and the true class
-        mistakes = crowd * (1 - np.eye(self.classes))
-        ease = np.diag(crowd) / mistakes.sum(axis=0) * (1 - usual) / usual
+        crowd = _sums(counts, self._said, self.classes)  # by what was said, and the true class
+        mistakes = (crowd + 1) * (1 - np.eye(self.classes))
+        # Each class's odds of a right answer, against the usual. With few votes they are the usual.
+        usual_odds = usual / (1 - usual)
+        ease = (np.diag(crowd) / usual_odds + self.classes - 1) / mistakes.sum(axis=0)
         odds = (accuracy / (1 - accuracy))[self._whose, None] * ease
         expected = (odds * is_right + (mistakes / mistakes.sum(axis=0))[self._said]) / (1 + odds)
         counts += constants.ROW_VOTES * expected
@@ -140,7 +142,7 @@ class Votes:
 
 
 def _log_shares(q: Array) -> Array:
-    shares: Array = np.log(np.einsum("ic->c", q) + 0.01)
+    shares: Array = np.log(np.einsum("ic->c", q) + constants.CLASS_ITEMS)
     return shares
 
 

@@ -66,6 +66,7 @@ CROWDED = 0.5  # the share of labels with another's vote on their item, from whi
 VOTE_ROUNDS = 6  # of EM. More let teachers who err together pass for the truth
 ROW_VOTES = 5.0  # are added to each row of a teacher's confusion matrix, at its overall accuracy
 ACCURACY_VOTES = 4.0  # are added to that accuracy, at the crowd's
+CLASS_ITEMS = 2.0  # are added to each class, or among a few items one class would take them all
 FIRST_PULL = 1.5  # log-odds that a vote is worth before anyone's accuracy is known: 82% right
 KINDS, KIND_ROUNDS = 8, 40  # of item within a class. They take long to come apart
 KIND_VOTES = 8.0  # right ones, are added to a teacher's votes on each kind, and one of each wrong

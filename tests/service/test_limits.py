@@ -119,7 +119,7 @@ def test_idle_connections_stop_neither_a_save_nor_a_scrape(tmp_path, spawn):
 
 
 def test_a_folder_that_takes_nothing_is_named_with_the_remedy(tmp_path):
-    (tmp_path / "a.csv").write_text("label,x\n" + "1,2\n0,3\n" * 5000)
+    (tmp_path / "a.csv").write_text("label,x\n" + "1,2\n0,3\n" * 50_000)  # too many to hold
     command = [*COMMAND, "run", tmp_path / "a.csv", "--state", tmp_path / "state"]
     done = subprocess.run(
         command, capture_output=True, text=True, preexec_fn=limited(resource.RLIMIT_FSIZE, 4000)

@@ -97,6 +97,14 @@ def test_votes_alone_beat_their_majority_and_show_each_teachers_accuracy():
     assert {item.votes for item in model.items()} == {5}
 
 
+@pytest.mark.parametrize("said", ["aab", "abb", "abbc", "a"])
+def test_with_nothing_else_to_go_on_the_majority_wins(said):
+    model = StreamSVM()
+    model.learn_many(None, list(said), teacher=list(range(len(said))), item="first")
+    model.know("second", "z")
+    assert [item.label for item in model.items()] == [max(said, key=said.count), "z"]
+
+
 def test_features_settle_what_few_votes_cannot():
     with_words, without = (crowd(votes=2, accuracy=0.75, items=1500, words=n) for n in (10, 0))
     assert items_right(learn(with_words), with_words) > items_right(learn(without), without) + 0.1
