@@ -100,10 +100,10 @@ def has_votes(
     state: State, memory: Memory, teachers: Mapping[str, int], labels: Labels, besides_latest: int
 ) -> Array:
     """Say which labels are remembered votes. A click that comes again is another click."""
-    votes = _remembered(state, memory)
-    votes = votes[: max(0, len(votes) - besides_latest)]
-    if not len(votes) or labels.items is None or state.beliefs.head["click_rate"]:
+    count = len(memory.past.labels) + np.count_nonzero(state.window.labels["item"]) - besides_latest
+    if count <= 0 or labels.items is None or state.beliefs.head["click_rate"]:
         return np.zeros(len(labels.y), bool)
+    votes = _remembered(state, memory)[:count]
     c = memory.classes.numbers_of(labels.classes)[labels.y]
     teacher = np.array([teachers.get(name, -1) for name in labels.teachers])
     item = np.array([memory.items.roster.numbers.get(name, 0) for name in labels.items])

@@ -70,7 +70,8 @@ def recognise(schema: Schema, names: Sequence[str], file: str) -> Schema:
                 f"{file} has {len(best)} fields that could be the {role}: {listed(best)}. "
                 f"Name one with --{role}."
             )
-        schema = replace(schema, **dict.fromkeys([role] * len(best), *best))
+        if best:
+            schema = replace(schema, **{role: best[0]})
     return schema
 
 

@@ -30,9 +30,8 @@ def with_labels(schema: Schema, labels: Counter[str], name: str) -> Schema:
     if schema.classes:
         return schema
     strays = schema.answers.check(labels, f"{quoted(schema.label)} in {name}")
-    if schema.answers.are_named:
-        return replace(schema, strays=tuple(dict.fromkeys(schema.strays + strays)))
-    if schema.has_classes or (beyond_yes_and_no(labels) and not strays):
+    has_classes = schema.has_classes or (beyond_yes_and_no(labels) and not strays)
+    if has_classes and not schema.answers.are_named:
         return replace(schema, has_classes=True, strays=())
     return replace(schema, strays=tuple(dict.fromkeys(schema.strays + strays)))
 

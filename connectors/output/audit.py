@@ -68,8 +68,9 @@ def _findings(
     best, statuses = chances.argmax(axis=1), [status_of.get(t, "unjudged") for t in labels.teachers]
     own = chances[:, 1] if classes.is_yes_no else chances[np.arange(len(c)), c]
     columns = own.round(_DIGITS).tolist(), statuses, (best != c).tolist()
-    findings = list(map(_Finding, *columns, strict=True))
-    if not classes.is_yes_no:
+    if classes.is_yes_no:
+        findings = list(map(_Finding, *columns, strict=True))
+    else:
         names = map(classes.shown.__getitem__, best.tolist())
         findings = list(map(_ClassFinding, *columns, names, strict=True))
     for index in faults:

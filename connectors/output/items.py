@@ -1,6 +1,5 @@
 """Each item's best label, as a table, CSV or JSON."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from itertools import batched
@@ -11,6 +10,7 @@ from stream_svm.ballot import Item
 from ..spreadsheets import csv_rows
 from ..terminal import printable
 from .predictions import in_words
+from .roster import json_list
 from .tables import as_table
 
 HEADINGS = ["item", *(field.name for field in fields(Item)[1:])]
@@ -23,11 +23,8 @@ def as_record(item: Item) -> dict[str, object]:
 
 
 def as_json(items: Iterable[Item]) -> Iterator[str]:
-    """Yield the parts of one list."""
-    yield "["
-    for number, part in enumerate(batched(items, _AT_A_TIME, strict=False)):
-        yield ", " * bool(number) + json.dumps(list(map(as_record, part)))[1:-1]
-    yield "]\n"
+    parts = batched(items, _AT_A_TIME, strict=False)
+    return json_list(list(map(as_record, part)) for part in parts)
 
 
 def write_json(items: Iterable[Item], out: BinaryIO) -> None:

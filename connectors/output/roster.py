@@ -70,9 +70,13 @@ def as_record(teacher: Teacher) -> Record:
 
 
 def as_json(snapshot: Snapshot, indices: Array) -> Iterator[str]:
+    starts = range(0, len(indices), RECORDS_PER_PIECE)
+    return json_list(records(snapshot, indices[at : at + RECORDS_PER_PIECE]) for at in starts)
+
+
+def json_list(pieces: Iterable[list[Record]]) -> Iterator[str]:
     """Yield the parts of one JSON list. It is pure ASCII, so no id can upset a terminal."""
     yield "["
-    for start in range(0, len(indices), RECORDS_PER_PIECE):
-        piece = records(snapshot, indices[start : start + RECORDS_PER_PIECE])
-        yield (", " if start else "") + json.dumps(piece)[1:-1]
+    for number, piece in enumerate(pieces):
+        yield (", " if number else "") + json.dumps(piece)[1:-1]
     yield "]\n"

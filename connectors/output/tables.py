@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 def as_table(headings: Sequence[str], rows: Iterable[Sequence[str]], words: Collection[str]) -> str:
     """The columns that are headed by `words` go to the left, and the others to the right."""
-    # rich's own tables take a millisecond a row, and there may be a million items.
+    # Not rich's own tables, which lay out every cell apart: there may be a million items.
     columns = []
     for cells in zip(headings, *rows, strict=True):
         widths = list(map(cell_len, cells))

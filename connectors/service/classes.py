@@ -55,7 +55,7 @@ class Classes:
 
     @property
     def only_one(self) -> bool:
-        return sum(map(bool, self._state.learner.class_labels)) == 1
+        return self._state.classes_said == 1
 
     def notice_only_one(self) -> None:
         if (

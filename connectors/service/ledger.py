@@ -110,8 +110,7 @@ class Ledger:
     @property
     def save_is_due(self) -> bool:
         # Progress is no use to a run that will end with one class, and would bind its options.
-        has_several = sum(map(bool, self.state.learner.class_labels)) > 1
-        return self._saves.due and (self._endless or has_several)
+        return self._saves.due and (self._endless or self.state.classes_said > 1)
 
     def save(self) -> bool:
         """Write a checkpoint if anything changed. Return whether the disk is now up to date."""

@@ -35,6 +35,11 @@ class State:
     last_label_time: float | None = None
     saved_time: float | None = None
 
+    @property
+    def classes_said(self) -> int:
+        """How many classes have had a label."""
+        return sum(map(bool, self.learner.class_labels))
+
     def to_arrays(self) -> dict[str, Array]:
         plain = {name: getattr(self, name) for name in _PLAIN}
         plain |= {"version": VERSION, "schema": msgspec.to_builtins(self.schema)}

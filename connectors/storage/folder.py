@@ -32,7 +32,7 @@ def open_state(folder: Path) -> State:
 def open_model(folder: Path) -> State:
     """Like `open_state`, for a command that needs a model which tells classes apart."""
     state = open_state(folder)
-    if sum(map(bool, state.learner.class_labels)) < 2:
+    if state.classes_said < 2:
         raise UserError(
             f"All labels in {folder} {only_answer(state)}, so it can predict nothing yet."
         )

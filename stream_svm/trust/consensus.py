@@ -115,13 +115,13 @@ class Votes:
         z = (q[..., None] * softmax(start.reshape(-1, kinds)).reshape(*q.shape, kinds)).reshape(
             len(q), -1
         )
-        opinion = opinion.repeat(kinds, axis=1)
+        opinion, ruled_out = (each.repeat(kinds, axis=1) for each in (opinion, self._ruled_out()))
         for _ in range(constants.KIND_ROUNDS):
             counts = self._by_column(z)
             totals = _sums(counts, self._whose, teachers) + constants.KIND_VOTES + self.classes - 1
             logits = self._by_item(np.log((counts + prior) / totals[self._whose]))
             logits += opinion + _log_shares(z)
-            z = softmax(logits + self._ruled_out().repeat(kinds, axis=1))
+            z = softmax(logits + ruled_out)
         summed: Array = np.logaddexp.reduce(logits.reshape(*q.shape, kinds), axis=2)
         return summed
 
